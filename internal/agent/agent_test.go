@@ -101,10 +101,11 @@ func TestKeyGoesOnlyToTheServer(t *testing.T) {
 func TestBadJobsSayWhy(t *testing.T) {
 	for want, spoil := range map[string]func(*Job){
 		"TEST_UNSET_KEY, named by api_key_env, is not set": func(j *Job) { j.APIKeyEnv = "TEST_UNSET_KEY" },
-		"is not a URL":          func(j *Job) { j.BaseURL = "localhost/v1" },
-		"read the brief":        func(j *Job) { j.Brief += ".gone" },
-		"open the project":      func(j *Job) { j.Root += ".gone" },
-		"open the conversation": func(j *Job) { j.Session = j.Root },
+		"is not a URL":                      func(j *Job) { j.BaseURL = "localhost/v1" },
+		"not written by the builtin worker": func(j *Job) { writeFile(t, j.Session, `{"type":"session"}`+"\n") },
+		"read the brief":                    func(j *Job) { j.Brief += ".gone" },
+		"open the project":                  func(j *Job) { j.Root += ".gone" },
+		"open the conversation":             func(j *Job) { j.Session = j.Root },
 	} {
 		job := newJob(t)
 		job.BaseURL = listen(t, scripted.NewServer(nil))
@@ -201,7 +202,7 @@ func TestCancelEndsTheRunningTool(t *testing.T) {
 	// The pipe opens when sleep starts, and ends when it is gone.
 	reader, err := os.Open(pipe)
 	must(t, err)
-	defer reader.Close()
+	defer func() { _ = reader.Close() }()
 	cancel()
 	_, err = io.ReadAll(reader)
 	must(t, err)

@@ -79,6 +79,10 @@ func serverFailure(response *http.Response, body string) *requestFailure {
 		status = cmp.Or(int(gjson.Get(body, "error.code").Int()), status)
 		cause = "the answer holds no completion: " + cause
 	}
+	if status == http.StatusNotFound {
+		// A server's own 404 rarely says what it did not find.
+		cause += fmt.Sprintf(" (check the model's name and base_url; the request went to %s)", response.Request.URL.Redacted())
+	}
 	busy := status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 	return &requestFailure{
 		message:    fmt.Sprintf("%d: %s", status, cause),

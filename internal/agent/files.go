@@ -105,7 +105,7 @@ func (p place) load() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	info, err := root.Stat(p.name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -149,7 +149,7 @@ func (p place) store(content string) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	// Opening a named pipe would wait for ever.
 	if info, err := root.Stat(p.name); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", p.name)

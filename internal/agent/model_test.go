@@ -28,6 +28,7 @@ func TestProviderErrors(t *testing.T) {
 		{failing(401, 0, "bad key"), 0, `["error","401: bad key"]`},
 		{failing(402, 0, ""), 0, `["error","402: Payment Required"]`},
 		{failing(429, 0, "insufficient_quota"), 0, `["error","429: insufficient_quota"]`},
+		{http.NotFoundHandler(), 0, "base_url; the request went to http://127.0.0.1:"},
 		{comeBackTomorrow, 0, "429: daily limit (the server asks for a wait of 24h0m0s)"},
 		{answers(`{"error":{"code":402,"message":"no credit"}}`), 0, "402: the answer holds no completion: no credit"},
 		{answers("a web page"), 0, "200: the answer holds no completion: a web page"},

@@ -52,6 +52,9 @@ func (s *session) load() error {
 		if !bytes.HasSuffix(line, []byte("\n")) || json.Unmarshal(line, &m) != nil {
 			break
 		}
+		if intact == 0 && m.Role != openai.ChatMessageRoleUser {
+			return fmt.Errorf("%s was not written by the builtin worker", s.file.Name())
+		}
 		s.history = append(s.history, m)
 		intact += len(line)
 	}

@@ -76,7 +76,7 @@ func TestStreamHasTheCallTheFinishAndUsage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer stream.Close()
+	defer func() { _ = stream.Close() }()
 	var chunks []openai.ChatCompletionStreamResponse
 	for {
 		chunk, err := stream.Recv()
