@@ -2,6 +2,7 @@
 package text
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	xunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"mvdan.cc/sh/v3/syntax"
 
 	"farm/internal/fault"
 )
@@ -42,19 +44,34 @@ func ReadFile(path string, limit int64) (string, error) {
 	if !utf8.ValidString(decoded) || strings.ContainsRune(decoded, 0) {
 		return "", fault.New("%s is neither UTF-8 nor UTF-16 with a byte-order mark", path).WithHint("save it as UTF-8")
 	}
-	return lineEnds.Replace(decoded), nil
+	return unixLineEnds(decoded), nil
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+func unixLineEnds(s string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
+}
 
 // Plain removes all that a terminal would act on, and keeps line ends and tabs.
 func Plain(s string) string {
+	s = unixLineEnds(s)
+	if isPlainASCII(s) { // nearly all output, of which there can be gigabytes
+		return s
+	}
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return -1
 		}
 		return r
 	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
+}
+
+func isPlainASCII(s string) bool {
+	for i := range len(s) {
+		if c := s[i]; (c < ' ' || c > '~') && c != '\n' && c != '\t' {
+			return false
+		}
+	}
+	return true
 }
 
 // Line is s as one plain line of at most limit bytes.
@@ -70,4 +87,24 @@ func Clip(s string, limit int) string {
 	}
 	half := max(limit-len(gap), 0) / 2
 	return strings.ToValidUTF8(s[:half], "") + gap + strings.ToValidUTF8(s[len(s)-half:], "")
+}
+
+// List names the first few of items, and counts the rest.
+func List(items []string, most int) string {
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+}
+
+// ShellWords quotes words so that a shell reads them back as they are.
+func ShellWords(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		var err error
+		if quoted[i], err = syntax.Quote(word, syntax.LangBash); err != nil {
+			quoted[i] = "''" // Only a NUL byte cannot be quoted, and no path or argument has one.
+		}
+	}
+	return strings.Join(quoted, " ")
 }

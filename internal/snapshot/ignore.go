@@ -1,0 +1,103 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Rules are a project's ignore rules as they stood at one moment. Folders are
+// keyed by their path with a closing slash, and the top by "".
+type Rules struct {
+	// Files has the text of each folder's .gitignore.
+	Files map[string]string `json:"files"`
+	// Repos has an entry for the top of each checkout, nested ones included,
+	// with the patterns that stand outside its working files.
+	Repos    map[string]string `json:"repos"`
+	FoldCase bool              `json:"fold_case,omitempty"`
+	// Hooks is the folder of the project's git hooks.
+	Hooks string `json:"hooks,omitempty"`
+}
+
+// isLitter names what tools and desktops drop anywhere. Unless tracked, it is
+// never part of a snapshot. docs/verdict.md repeats the list.
+func isLitter(name string) bool {
+	switch name {
+	case "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store", "Thumbs.db":
+		return true
+	}
+	return false
+}
+
+// IsEnvFile reports whether name is .env or one of its variants.
+func IsEnvFile(name string) bool { return name == ".env" || strings.HasPrefix(name, ".env.") }
+
+// pattern is one line of an ignore file, as gitignore(5) reads it.
+type pattern struct {
+	dir         string // of the file that holds it
+	glob        string
+	negated     bool
+	foldersOnly bool
+	anchored    bool
+}
+
+// patterns are ordered from the weakest to the strongest.
+type patterns []pattern
+
+// globSyntax turns git's dialect into doublestar's, where braces are special and
+// POSIX classes are missing.
+var globSyntax = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`,
+	"[:alnum:]", "a-zA-Z0-9", "[:alpha:]", "a-zA-Z", "[:digit:]", "0-9", "[:xdigit:]", "0-9a-fA-F",
+	"[:lower:]", "a-z", "[:upper:]", "A-Z", "[:space:]", " \t\n\r", "[:blank:]", " \t")
+
+// with adds the patterns of an ignore file in dir.
+func (p patterns) with(dir, file string, foldCase bool) patterns {
+	p = slices.Clip(p) // Sibling folders share the slice.
+	if foldCase {
+		file = strings.ToLower(file)
+	}
+	for line := range strings.Lines(strings.TrimPrefix(file, "\uFEFF")) {
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		if trimmed := strings.TrimRight(line, " "); strings.HasSuffix(trimmed, `\`) && trimmed != line {
+			line = trimmed + " "
+		} else {
+			line = trimmed
+		}
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		next := pattern{dir: dir}
+		line, next.negated = strings.CutPrefix(line, "!")
+		line, next.foldersOnly = strings.CutSuffix(line, "/")
+		next.anchored = strings.Contains(line, "/")
+		if strings.HasSuffix(line, "/**") {
+			line += "/*" // To git, "a/**" is what lies in a, and not a itself.
+		}
+		next.glob = globSyntax.Replace(strings.TrimPrefix(line, "/"))
+		if doublestar.ValidatePattern(next.glob) {
+			p = append(p, next)
+		}
+	}
+	return p
+}
+
+// ignore decides on a path whose folder is not ignored.
+func (p patterns) ignore(path, name string, isFolder, foldCase bool) bool {
+	for _, pattern := range slices.Backward(p) {
+		if pattern.foldersOnly && !isFolder {
+			continue
+		}
+		subject := name
+		if pattern.anchored {
+			subject = path[len(pattern.dir):]
+		}
+		if foldCase {
+			subject = strings.ToLower(subject)
+		}
+		if doublestar.MatchUnvalidated(pattern.glob, subject) {
+			return !pattern.negated
+		}
+	}
+	return false
+}

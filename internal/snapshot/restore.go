@@ -1,0 +1,136 @@
+package snapshot
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// Restore makes each of the changes in the working files under root. Their new
+// versions come from target. The caller has saved what is there now.
+func (s *Store) Restore(root string, target Snapshot, changes Changes) error {
+	r := restorer{root: root, objects: &objectReader{store: s}}
+	defer r.objects.close()
+	if target.Modes != "" {
+		encoded, err := r.objects.read(target.Modes)
+		if err == nil {
+			err = json.Unmarshal([]byte(encoded), &r.modes)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// Removals go first: a file may have to make way for a folder, or the reverse.
+	for _, change := range changes {
+		if !change.New.Exists() {
+			if err := r.remove(change.Path); err != nil {
+				return err
+			}
+		}
+	}
+	for _, change := range changes {
+		if change.New.Exists() {
+			if err := r.write(change.Path, change.New); err != nil {
+				return fmt.Errorf("restore %s: %w", change.Path, err)
+			}
+		}
+	}
+	return nil
+}
+
+type restorer struct {
+	root    string
+	objects *objectReader
+	modes   map[string]fs.FileMode
+}
+
+// remove deletes a file, and the folders that existed only for its sake.
+func (r restorer) remove(file string) error {
+	if err := os.Remove(filepath.Join(r.root, file)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if _, existed := r.modes[dir+"/"]; existed || os.Remove(filepath.Join(r.root, dir)) != nil {
+			break
+		}
+	}
+	return nil
+}
+
+// makeFolders creates the folders above a file, and follows no link on the way.
+func (r restorer) makeFolders(file string) error {
+	dir := ""
+	for name := range strings.SplitSeq(path.Dir(file), "/") {
+		dir = path.Join(dir, name)
+		info, err := os.Lstat(filepath.Join(r.root, dir))
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			err = os.Mkdir(filepath.Join(r.root, dir), r.permissions(dir+"/", 0o777))
+		case err == nil && !info.IsDir():
+			err = fmt.Errorf("%s is in the way: it is no folder", dir)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r restorer) permissions(key string, usual fs.FileMode) fs.FileMode {
+	if recorded, ok := r.modes[key]; ok {
+		return recorded
+	}
+	return usual
+}
+
+func (r restorer) write(file string, version Version) error {
+	if err := r.makeFolders(file); err != nil {
+		return err
+	}
+	target := filepath.Join(r.root, file)
+	if info, err := os.Lstat(target); err == nil && info.IsDir() {
+		if err := removeEmptyFolders(target); err != nil {
+			return fmt.Errorf("a folder with other files is in the way: %w", err)
+		}
+	}
+	if version.Mode == Symlink {
+		link, err := r.objects.read(version.ID)
+		if err != nil {
+			return err
+		}
+		return renameio.Symlink(link, target)
+	}
+	usual := fs.FileMode(0o666)
+	if version.Mode == Executable {
+		usual = 0o777
+	}
+	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(r.permissions(file, usual)))
+	if err != nil {
+		return err
+	}
+	defer pending.Cleanup()
+	if err := r.objects.copyTo(pending, version.ID); err != nil {
+		return err
+	}
+	// No sync: the store has the content, and a sync for each of many files takes seconds.
+	return errors.Join(pending.Close(), os.Rename(pending.Name(), target))
+}
+
+func removeEmptyFolders(dir string) error {
+	entries, _ := os.ReadDir(dir) // Remove says what is wrong.
+	for _, entry := range entries {
+		if entry.IsDir() {
+			if err := removeEmptyFolders(filepath.Join(dir, entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return os.Remove(dir)
+}
