@@ -1,0 +1,75 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"os"
+	"syscall"
+	"time"
+)
+
+// A Lock is a kernel file lock. It ends with the last process that has its file
+// open, however that process ends, and a child can inherit it.
+type Lock struct{ *os.File }
+
+// ErrLocked says that another process holds the lock.
+var ErrLocked = errors.New("locked by another process")
+
+func flock(path string, how int) (Lock, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return Lock{}, err
+	}
+	if err = syscall.Flock(int(file.Fd()), how); err == nil {
+		return Lock{file}, nil
+	}
+	file.Close()
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		err = ErrLocked
+	}
+	return Lock{}, err
+}
+
+// TryLock takes the lock at path, unless another process has taken it. It waits
+// for those who only probe, as they let go at once.
+func TryLock(path string) (Lock, error) {
+	for {
+		lock, err := flock(path, syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, ErrLocked) {
+			return lock, err
+		}
+		probe, err := Probe(path)
+		if err != nil {
+			return Lock{}, err
+		}
+		probe.Close()
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// Probe returns ErrLocked if the lock is taken. Otherwise nobody can take it
+// until the result is closed.
+func Probe(path string) (Lock, error) { return flock(path, syscall.LOCK_SH|syscall.LOCK_NB) }
+
+// AwaitLock takes the lock at path as soon as it is free.
+func AwaitLock(ctx context.Context, path string) (Lock, error) {
+	type result struct {
+		lock Lock
+		err  error
+	}
+	taken := make(chan result)
+	go func() {
+		lock, err := flock(path, syscall.LOCK_EX)
+		select {
+		case taken <- result{lock, err}:
+		case <-ctx.Done():
+			lock.Close()
+		}
+	}()
+	select {
+	case got := <-taken:
+		return got.lock, got.err
+	case <-ctx.Done():
+		return Lock{}, context.Cause(ctx)
+	}
+}

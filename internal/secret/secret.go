@@ -1,0 +1,118 @@
+// Package secret keeps keys and tokens out of all that farm stores or shows.
+package secret
+
+import (
+	"cmp"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"farm/internal/text"
+)
+
+const masked = "[masked]"
+
+// minLength keeps values such as "true" or "dummy" from blotting out ordinary words.
+const minLength = 8
+
+// Masker hides the values of an environment's key-like variables, and
+// well-known shapes of token.
+type Masker struct{ values []string }
+
+// FromEnv returns a Masker for env. The variables in named hold keys, whatever they are called.
+func FromEnv(env []string, named ...string) Masker {
+	var m Masker
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		if strings.Contains(value, "://") {
+			if address, err := url.Parse(value); err == nil {
+				password, _ := address.User.Password()
+				m.add(password)
+			}
+		}
+		if slices.Contains(named, name) || keyLike(name) && !isPath(value) {
+			// Output is masked by the line, so a key of several lines is several keys.
+			for line := range strings.Lines(value) {
+				m.add(strings.TrimSpace(line))
+			}
+		}
+	}
+	// A value that contains another goes first, or its remainder would show.
+	slices.SortFunc(m.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return m
+}
+
+func (m *Masker) add(value string) {
+	if len(value) >= minLength {
+		m.values = append(m.values, value)
+	}
+}
+
+func keyLike(name string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToUpper(name), "_"), func(word string) bool {
+		return word == "KEY" || word == "PASS" || word == "PAT" || word == "AUTH" ||
+			slices.ContainsFunc([]string{"APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS"},
+				func(ending string) bool { return strings.HasSuffix(word, ending) })
+	}) && !strings.HasPrefix(name, "GIT_CONFIG_KEY_")
+}
+
+// isPath tells where a key lies, as in SSH_AUTH_SOCK, from a key that starts with a slash.
+func isPath(value string) bool {
+	_, err := os.Lstat(value)
+	return strings.HasPrefix(value, "/") && err == nil
+}
+
+// shapes are keyed by a literal start, as looking for that is far quicker than
+// running the expression.
+var shapes = []struct {
+	start   string
+	pattern func() *regexp.Regexp
+}{
+	{"sk-", shape(`\bsk-[A-Za-z0-9_-]{20,}`)},
+	{"k_live_", shape(`\b[sr]k_live_[A-Za-z0-9]{16,}`)},
+	{"gh", shape(`\bgh[pousr]_[A-Za-z0-9]{20,}`)},
+	{"github_pat_", shape(`github_pat_\w{20,}`)},
+	{"glpat-", shape(`glpat-[\w-]{20,}`)},
+	{"xox", shape(`\bxox[abprs]-[\w-]{10,}`)},
+	{"AKIA", shape(`\bAKIA[A-Z0-9]{16}\b`)},
+	{"AIza", shape(`\bAIza[\w-]{35}`)},
+	{"hf_", shape(`\bhf_[A-Za-z0-9]{30,}`)},
+	{"npm_", shape(`\bnpm_[A-Za-z0-9]{36}`)},
+	{"eyJ", shape(`\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`)},
+}
+
+func shape(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+// Clean returns s as plain text without secrets. Escape codes go first, as one
+// may stand in the middle of a key.
+func (m Masker) Clean(s string) string {
+	s = text.Plain(s)
+	for _, value := range m.values {
+		s = strings.ReplaceAll(s, value, masked)
+	}
+	for _, shape := range shapes {
+		if strings.Contains(s, shape.start) {
+			s = shape.pattern().ReplaceAllLiteralString(s, masked)
+		}
+	}
+	return s
+}
+
+// Filter returns a writer that hands a stream to sink as whole, clean lines, so
+// that a secret is found even when two reads each brought half of it.
+func (m Masker) Filter(sink func(lines string)) *text.Lines {
+	return &text.Lines{
+		Limit: 64 << 10,
+		Whole: func(lines []byte) { sink(m.Clean(string(lines))) },
+		Cut: func(start []byte) {
+			// The cut may have gone through a secret, so the end goes as well.
+			kept := m.Clean(string(start))
+			sink(strings.ToValidUTF8(kept[:len(kept)/2], "") + " … (line cut)\n")
+		},
+	}
+}
