@@ -43,6 +43,14 @@ func (h Host) WaitLimit() time.Duration {
 	return 0
 }
 
+// WaitLimit is the limit of the agent that runs this command, whatever --as says of it.
+func WaitLimit() (limit time.Duration) {
+	for _, host := range markedHosts() {
+		limit = max(limit, host.WaitLimit())
+	}
+	return limit
+}
+
 // ResolveHost names the caller: by the --as flag, else by FARM_AS, else by the
 // variables that agents set for their commands.
 func ResolveHost(flag string) (Host, error) {

@@ -1,0 +1,111 @@
+package farm
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"farm/internal/fault"
+	"farm/internal/worker"
+	"farm/mux"
+	"farm/pairs"
+)
+
+// Settings are the choices that a dispatch makes, and that a resume may make again.
+type Settings struct {
+	As          string         `placeholder:"HOST:MODEL" help:"Who is calling (also FARM_AS). Default: detected."`
+	Worker      string         `placeholder:"CLI:MODEL" help:"Use this worker, whatever the pairs say."`
+	Mux         string         `placeholder:"NAME" help:"Where to show the worker (also FARM_MUX). Default: the config, then detection, then none."`
+	Rounds      *int           `placeholder:"N" help:"Corrections allowed, 0 to 3. Default: 3."`
+	Timeout     *time.Duration `placeholder:"D" help:"Deadline of one worker turn. Default: 30m."`
+	GateTimeout *time.Duration `placeholder:"D" help:"Deadline of one gate run. Default: 10m."`
+	Budget      *float64       `placeholder:"USD" help:"Stop when the run's cost passes this."`
+}
+
+const maxRounds = 3
+
+func (s Settings) check() error {
+	switch {
+	case s.Rounds != nil && (*s.Rounds < 0 || *s.Rounds > maxRounds):
+		return fault.New("--rounds is %d, and must be 0 to %d", *s.Rounds, maxRounds).
+			WithHint("after a failed run, `farm resume TASK --rounds N` gives more")
+	case s.Timeout != nil && *s.Timeout <= 0, s.GateTimeout != nil && *s.GateTimeout <= 0:
+		return fault.New("a timeout must be longer than zero").WithHint("write it as 90s, 30m or 2h")
+	case s.Budget != nil && (!(*s.Budget > 0) || math.IsInf(*s.Budget, 0)):
+		return fault.New("--budget must be a sum above zero").WithHint("write it in USD, such as 0.50")
+	}
+	return nil
+}
+
+// limit puts the limits that are set into spec.
+func (s Settings) limit(spec *Spec) {
+	if s.Timeout != nil {
+		spec.Timeout = *s.Timeout
+	}
+	if s.GateTimeout != nil {
+		spec.GateTimeout = *s.GateTimeout
+	}
+	if s.Budget != nil {
+		spec.BudgetUSD = *s.Budget
+	}
+}
+
+// pickWorkers returns the workers for host, and the rule that chose them.
+func pickWorkers(config pairs.Config, host pairs.Host, flag string) ([]pairs.Worker, pairs.Rule, error) {
+	rule := pairs.Rule{Orchestrator: host.String(), Workers: []string{flag}, Source: "--worker"}
+	if flag == "" {
+		var err error
+		if rule, err = config.Match(host); err != nil {
+			return nil, rule, err
+		}
+	}
+	workers := make([]pairs.Worker, len(rule.Workers))
+	for i, name := range rule.Workers {
+		var err error
+		if workers[i], err = config.Worker(name); err != nil {
+			return nil, rule, err
+		}
+	}
+	return workers, rule, nil
+}
+
+func describeRule(rule pairs.Rule) string {
+	workers := strings.Join(rule.Workers, ", then ")
+	if rule.Source == "--worker" {
+		return "worker " + workers + ", by --worker"
+	}
+	return fmt.Sprintf("worker %s, by the pair %q (%s)", workers, rule.Orchestrator, rule.Source)
+}
+
+// checkCrew refuses a spec whose workers may not, or cannot, work.
+func checkCrew(spec Spec) error {
+	if spec.BudgetUSD > 0 && spec.external() {
+		return fault.New("farm cannot know what an external worker costs").WithHint("drop --budget")
+	}
+	for _, w := range spec.Workers {
+		driver := worker.For(w)
+		if err := w.Permit(spec.Mux); err != nil {
+			return err
+		}
+		if err := driver.Check(w, spec.Root); err != nil {
+			return err
+		}
+		if spec.BudgetUSD > 0 && !driver.Metered(w) {
+			return fault.New("the cost of worker %s cannot be known, so --budget cannot be kept", w).
+				WithHint("drop --budget, or use pi, or builtin with the model's prices in %s", pairs.UserFile())
+		}
+	}
+	return nil
+}
+
+// staff puts the workers and the mux into spec, and returns the line that explains the choice.
+func staff(spec *Spec, config pairs.Config, settings Settings) (string, error) {
+	workers, rule, err := pickWorkers(config, spec.Host, settings.Worker)
+	if err != nil {
+		return "", err
+	}
+	spec.Workers = workers
+	spec.Mux, err = mux.Choose(settings.Mux, config.Mux)
+	return describeRule(rule), err
+}

@@ -1,0 +1,185 @@
+package farm
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"farm/gate"
+	"farm/internal/fault"
+	"farm/internal/git"
+	"farm/internal/worker"
+	"farm/mux"
+	"farm/pairs"
+)
+
+// Request asks for a run.
+type Request struct {
+	BriefRequest
+	Settings
+	NoBaseline bool   `help:"Skip the gate run before the worker starts."`
+	Holdout    string `placeholder:"CMD" help:"A second acceptance command that the worker never sees."`
+	External   bool   `help:"Freeze and print the prompt. Bring your own worker, then run 'farm gate TASK'."`
+	Fresh      bool   `help:"Start from the tree as it is, even if it holds changes of the task's last, unpassed run."`
+}
+
+// Prepared is a request that has been checked, and for which nothing has been written yet.
+type Prepared struct {
+	project   Project
+	spec      Spec
+	choice    string
+	fromFlags bool
+}
+
+// Prepare checks all that can be checked without running anything.
+func (p Project) Prepare(q Request) (*Prepared, error) {
+	config, err := pairs.Load(p.Root)
+	if err != nil {
+		return nil, err
+	}
+	return p.PrepareWith(config, q)
+}
+
+// PrepareWith is Prepare under a configuration that the caller has.
+func (p Project) PrepareWith(config pairs.Config, q Request) (*Prepared, error) {
+	err := cmp.Or(checkTaskName(q.Task), q.check(), p.checkRoot())
+	if err != nil {
+		return nil, err
+	}
+	spec := Spec{
+		Format: format, Task: q.Task, Root: p.Root, Session: uuid.NewString(), Holdout: q.Holdout, Mux: mux.None,
+		ID:     time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6]),
+		Rounds: config.Limits.Rounds, Timeout: config.Limits.Timeout, GateTimeout: config.Limits.GateTimeout,
+		NoBaseline: q.NoBaseline, ReadOnly: q.ReadOnly, Fresh: q.Fresh,
+	}
+	q.limit(&spec)
+	if q.Rounds != nil {
+		spec.Rounds = *q.Rounds
+	}
+	if spec.Brief, err = p.findBrief(q.BriefRequest); err != nil {
+		return nil, err
+	}
+	if err := readGates(&spec); err != nil {
+		return nil, err
+	}
+	if spec.Host, err = pairs.ResolveHost(q.As); err != nil {
+		return nil, err
+	}
+	choice := "an external worker"
+	if q.External && q.Worker != "" {
+		return nil, fault.New("--external and --worker exclude each other").WithHint("drop one of them")
+	} else if !q.External {
+		if choice, err = staff(&spec, config, q.Settings); err != nil {
+			return nil, err
+		}
+	}
+	return &Prepared{project: p, spec: spec, choice: choice, fromFlags: q.given()}, checkCrew(spec)
+}
+
+// checkRoot keeps a command typed in the wrong place from copying all that the user owns.
+func (p Project) checkRoot() error {
+	home, _ := filepath.EvalSymlinks(os.Getenv("HOME"))
+	if (p.Root == home || p.Root == "/") && !git.IsRoot(p.Root) {
+		return fault.New("%s is not a project", p.Root).WithHint("run farm in the project's folder, or name it with -C")
+	}
+	return nil
+}
+
+// readGates checks the acceptance commands, and notes the files that steer the visible one.
+func readGates(spec *Spec) error {
+	script, err := gate.Parse(spec.Brief.Accept)
+	if err != nil {
+		return err
+	}
+	if err := script.Check(spec.Root, spec.Brief.Boundary, spec.Brief.Text); err != nil {
+		return err
+	}
+	spec.Steering = script.Steering(spec.Root)
+	if spec.Holdout == "" {
+		return nil
+	}
+	if script, err = gate.Parse(spec.Holdout); err == nil {
+		err = script.Check(spec.Root, spec.Brief.Boundary, spec.Brief.Text)
+	}
+	if err != nil {
+		return fmt.Errorf("--holdout: %w", err)
+	}
+	for _, rule := range script.Steering(spec.Root) {
+		if !slices.Contains(spec.Steering, rule) {
+			spec.HoldoutSteering = append(spec.HoldoutSteering, rule)
+		}
+	}
+	return nil
+}
+
+// Preview is what a dispatch would do.
+type Preview struct {
+	BriefSummary
+	// Protected lists the files that steer the acceptance command.
+	Protected []string `json:"protected"`
+	// Unenforced lists the entries of the boundary that are no paths.
+	Unenforced []string `json:"unenforced"`
+	Worker     string   `json:"worker"`
+	Choice     string   `json:"choice"`
+	Mux        string   `json:"mux"`
+	Argv       []string `json:"argv"`
+}
+
+// Preview describes the dispatch without making it.
+func (d *Prepared) Preview() Preview {
+	r := d.newRun()
+	r.Spec = d.spec
+	preview := Preview{
+		BriefSummary: summarize(r.Task, r.Brief), Protected: r.protected(), Unenforced: append([]string{}, r.Brief.Unenforced...),
+		Worker: r.workerName(), Choice: d.choice, Mux: r.Mux, Argv: []string{},
+	}
+	if !r.external() {
+		turn := r.turn()
+		preview.Argv = worker.For(turn.Worker).Argv(turn)
+	}
+	return preview
+}
+
+func (d *Prepared) newRun() *Run {
+	return &Run{project: d.project, dir: d.project.record("runs", d.spec.ID)}
+}
+
+// Dispatch freezes the request and starts its supervisor.
+func (d *Prepared) Dispatch() (*Run, error) {
+	p, spec := d.project, d.spec
+	lock, err := p.lockTask(spec.Task)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	if err := p.checkNoExternalRun(spec.Task); err != nil {
+		return nil, err
+	}
+	if err := makeOwnFolder(p.Root); err != nil {
+		return nil, err
+	}
+	if d.fromFlags {
+		if err := writeOwnFile(p.Root, briefFile(spec.Task), spec.Brief.Text); err != nil {
+			return nil, err
+		}
+	}
+	spec.Previous = p.latestID(spec.Task)
+	r := d.newRun()
+	if err := os.Mkdir(r.dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := r.add(Event{Kind: Dispatched, Spec: &spec, Text: d.choice + "; mux " + spec.Mux}); err != nil {
+		return nil, err
+	}
+	if err := r.becomeLatest(); err != nil {
+		return nil, err
+	}
+	return r, r.launch(lock)
+}

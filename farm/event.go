@@ -1,0 +1,212 @@
+package farm
+
+import (
+	"slices"
+	"time"
+
+	"farm/brief"
+	"farm/gate"
+	"farm/internal/fault"
+	"farm/internal/git"
+	"farm/internal/snapshot"
+	"farm/internal/worker"
+	"farm/pairs"
+)
+
+// format is the version of the records that this farm writes. docs/records.md describes it.
+const format = 1
+
+// Spec is all that is frozen about a run.
+type Spec struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	Task   string `json:"task"`
+	Root   string `json:"root"`
+	// Previous is the task's run before this one.
+	Previous string `json:"previous,omitempty"`
+	Session  string `json:"session"`
+
+	Brief    brief.Brief     `json:"brief"`
+	Steering []gate.Steering `json:"steering,omitempty"`
+	Holdout  string          `json:"holdout,omitempty"`
+	// HoldoutSteering is kept apart, as the worker must not learn of it.
+	HoldoutSteering []gate.Steering `json:"holdout_steering,omitempty"`
+	// Widened lists what `resume --allow` has added to the brief's Allowed.
+	Widened []string `json:"widened,omitempty"`
+
+	Host    pairs.Host     `json:"host"`
+	Workers []pairs.Worker `json:"workers,omitempty"` // none for an external run
+	Mux     string         `json:"mux"`
+
+	Rounds      int           `json:"rounds"`
+	Timeout     time.Duration `json:"timeout"`
+	GateTimeout time.Duration `json:"gate_timeout"`
+	BudgetUSD   float64       `json:"budget_usd,omitempty"`
+	NoBaseline  bool          `json:"no_baseline,omitempty"`
+	ReadOnly    bool          `json:"read_only,omitempty"`
+	Fresh       bool          `json:"fresh,omitempty"`
+}
+
+func (s Spec) external() bool { return len(s.Workers) == 0 }
+
+// Start is what a run found before its first turn.
+type Start struct {
+	Rules snapshot.Rules    `json:"rules"`
+	Heads map[string]string `json:"heads,omitempty"`
+	// Position is nil outside git.
+	Position *git.Position `json:"position,omitempty"`
+	// Inherited is the run whose changes were still in the tree.
+	Inherited string `json:"inherited,omitempty"`
+}
+
+// Kind says what an Event tells of.
+type Kind string
+
+// The kinds of event. The comments name the fields that each sets.
+const (
+	Dispatched  Kind = "dispatched"  // Spec
+	Resumed     Kind = "resumed"     // Spec; Paths that the caller claims
+	Amended     Kind = "amended"     // Spec
+	Rechecked   Kind = "rechecked"   // the gate is to run, and no worker
+	Launched    Kind = "launched"    // Socket of a new supervisor
+	Shown       Kind = "shown"       // Pane
+	Progress    Kind = "progress"    // only Text
+	Noted       Kind = "noted"       // Text, for the verdict's notes
+	Baseline    Kind = "baseline"    // Gate; Tree from before it ran
+	Started     Kind = "started"     // Start; Base; Tree as the worker finds it
+	Rebased     Kind = "rebased"     // Base
+	ByProducts  Kind = "by_products" // Paths
+	SetAside    Kind = "set_aside"   // Paths, and the Tree that has them
+	PutBack     Kind = "put_back"
+	TurnStarted Kind = "turn_started" // Worker
+	Spent       Kind = "spent"        // Usage
+	TurnEnded   Kind = "turn_ended"   // Worker as it ran; Failed
+	Worked      Kind = "worked"       // Tree
+	Gated       Kind = "gated"        // Gate
+	Corrected   Kind = "corrected"    // Round is the new one
+	Ended       Kind = "ended"        // Verdict
+	Refused     Kind = "refused"      // Error
+	Saved       Kind = "saved"        // Tree that is about to be overwritten
+	Undone      Kind = "undone"       // Undo
+)
+
+// Event is one record of a run's journal.
+type Event struct {
+	Time  time.Time `json:"time"`
+	Kind  Kind      `json:"kind"`
+	Round int       `json:"round"`
+	// Text is the line of progress that the event makes, if any.
+	Text string `json:"text,omitempty"`
+
+	Spec    *Spec              `json:"spec,omitempty"`
+	Start   *Start             `json:"start,omitempty"`
+	Base    *snapshot.Snapshot `json:"base,omitempty"`
+	Tree    *snapshot.Snapshot `json:"tree,omitempty"`
+	Paths   []string           `json:"paths,omitempty"`
+	Socket  string             `json:"socket,omitempty"`
+	Pane    string             `json:"pane,omitempty"`
+	Worker  string             `json:"worker,omitempty"`
+	Failed  bool               `json:"failed,omitempty"`
+	Usage   *worker.Usage      `json:"usage,omitempty"`
+	Gate    *gate.Result       `json:"gate,omitempty"`
+	Verdict *Verdict           `json:"verdict,omitempty"`
+	Error   *fault.Error       `json:"error,omitempty"`
+	Undo    *undoing           `json:"undo,omitempty"`
+}
+
+// state is what a journal adds up to.
+type state struct {
+	Spec
+	Began, Updated time.Time
+	socket, pane   string
+
+	start    *Start // nil until the run has its starting tree
+	baseline *gate.Result
+	// base is the tree that the run is judged from. work is the last one that it
+	// made, and left is what remains of that after undo.
+	base, work, left snapshot.Snapshot
+	roundTrees       map[int]snapshot.Snapshot
+	byProducts       []string
+	setAside         *Event
+	claimed          []string // by `resume --mine`, and not yet in base
+	undos            []undoing
+
+	round    int
+	turnDone bool // the round's worker turn is over, and the gate is next
+	// turnUnjudged says that a worker has been at work since the last verdict.
+	turnUnjudged bool
+	checkOnly    bool
+	ranAs        string
+	usage        worker.Usage
+	lastGate     *gate.Result
+	notes        []string
+
+	verdict *Verdict // nil while a supervisor has work to do
+	refusal *fault.Error
+	passed  bool // at some time, whatever a later check found
+
+	launched time.Time
+	seconds  float64 // under earlier supervisors
+}
+
+func (s *state) apply(e Event) {
+	s.Updated = e.Time
+	switch e.Kind {
+	case Dispatched:
+		s.Spec, s.Began, s.roundTrees = *e.Spec, e.Time, map[int]snapshot.Snapshot{}
+	case Resumed:
+		s.Spec, s.verdict, s.checkOnly, s.passed = *e.Spec, nil, false, false
+		s.claimed = append(s.claimed, e.Paths...)
+		s.turnDone = s.turnDone || s.external() && s.start != nil // The gate runs before any worker does.
+	case Amended:
+		s.Spec = *e.Spec
+	case Rechecked:
+		s.verdict, s.checkOnly = nil, true
+	case Launched:
+		s.socket, s.launched, s.refusal = e.Socket, e.Time, nil
+	case Shown:
+		s.pane = e.Pane
+	case Noted:
+		if !slices.Contains(s.notes, e.Text) {
+			s.notes = append(s.notes, e.Text)
+		}
+	case Baseline:
+		s.baseline = e.Gate
+	case Started:
+		s.start, s.base, s.work, s.left = e.Start, *e.Base, *e.Tree, *e.Tree
+	case Rebased:
+		s.base, s.claimed = *e.Base, nil
+	case ByProducts:
+		s.byProducts = append(s.byProducts, e.Paths...)
+	case SetAside:
+		s.setAside = &e
+	case PutBack:
+		s.setAside = nil
+	case TurnStarted:
+		s.ranAs, s.turnDone = e.Worker, false
+	case Spent:
+		s.usage = s.usage.Plus(*e.Usage)
+	case TurnEnded:
+		s.ranAs, s.turnDone, s.turnUnjudged = e.Worker, !e.Failed, true
+	case Worked:
+		s.work, s.left, s.roundTrees[e.Round] = *e.Tree, *e.Tree, *e.Tree
+	case Gated:
+		s.lastGate = e.Gate
+	case Corrected:
+		s.round, s.turnDone, s.checkOnly = e.Round, false, false
+	case Ended:
+		s.verdict, s.seconds, s.turnUnjudged = e.Verdict, e.Verdict.Seconds, e.Verdict.Outcome == Running
+		s.passed = s.passed || e.Verdict.Outcome == Passed
+	case Refused:
+		s.refusal = e.Error
+	case Undone:
+		s.undos, s.left = append(s.undos, *e.Undo), e.Undo.Left
+	case Progress, Saved:
+	}
+}
+
+// settled reports whether the last supervisor got as far as an answer.
+func (s *state) settled() bool { return s.verdict != nil || s.refusal != nil }
+
+// handedOver reports whether the run waits for the caller's own worker.
+func (s *state) handedOver() bool { return s.verdict != nil && s.verdict.Outcome == Running }

@@ -1,0 +1,202 @@
+package farm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+
+	"farm/internal/fault"
+	"farm/internal/journal"
+	"farm/internal/proc"
+	"farm/internal/secret"
+	"farm/internal/snapshot"
+	"farm/internal/text"
+	"farm/mux"
+)
+
+// supervisor is the process that sees one run through. What it does next
+// follows from the journal alone, so a new one can go on where another died.
+type supervisor struct {
+	*Run
+	store    *snapshot.Store
+	files    *snapshot.Scanner // nil until the supervisor has the tree
+	log      *journal.Log
+	terminal *mux.Terminal
+	masker   secret.Masker
+	family   proc.Family
+	treeLock proc.Lock
+	// end cuts the run short. The cause is an ending, or an error of the machine.
+	end context.CancelCauseFunc
+
+	mu      sync.Mutex // guards the journal and added
+	added   chan struct{}
+	viewers sync.WaitGroup
+	syncing sync.WaitGroup
+}
+
+// ending is an outcome that comes about before the gate has its say.
+type ending struct {
+	outcome Outcome
+	reason  string
+}
+
+func (e ending) Error() string { return e.reason }
+
+// Supervise is the second of the two hidden commands.
+func Supervise(runDir string) error {
+	syscall.CloseOnExec(lockFD)
+	taskLock, inherited := os.NewFile(lockFD, "lock"), os.NewFile(listenerFD, "listener")
+	defer taskLock.Close()
+	listener, err := net.FileListener(inherited)
+	if err := errors.Join(err, inherited.Close()); err != nil {
+		return err
+	}
+	run, err := OpenRun(runDir)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(run.socket)
+	run.live = true
+
+	ctx, end := context.WithCancelCause(context.Background())
+	defer end(nil)
+	s := &supervisor{Run: run, end: end, terminal: mux.NewTerminal(), masker: run.masker(), added: make(chan struct{})}
+	if s.store, err = run.project.openStore(); err != nil {
+		return err
+	}
+	if s.log, err = journal.OpenLog(run.LogFile(), journal.MaxLogBytes); err != nil {
+		return err
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	go func() { end(ending{Interrupted, fmt.Sprintf("the supervisor got the signal %q", <-signals)}) }()
+	go s.serve(listener)
+
+	verdict, err := s.loop(ctx)
+	err = s.conclude(verdict, err)
+	if s.files != nil {
+		err = errors.Join(err, s.files.Save())
+	}
+	s.syncing.Wait()
+	s.awaitViewers()
+	return errors.Join(err, s.store.Close(), s.treeLock.Close())
+}
+
+func (r *Run) masker() secret.Masker {
+	var keys []string
+	for _, w := range r.Workers {
+		keys = append(keys, w.Config.APIKeyEnv)
+	}
+	return secret.FromEnv(os.Environ(), keys...)
+}
+
+// loop is the correction loop.
+func (s *supervisor) loop(ctx context.Context) (*Verdict, error) {
+	if err := s.begin(ctx); err != nil {
+		return nil, err
+	}
+	for {
+		if !s.turnDone && !s.checkOnly {
+			if s.external() {
+				return s.handOver()
+			}
+			if err := s.runTurn(ctx); err != nil {
+				return nil, err
+			}
+		}
+		judged, err := s.judge(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if judged.outcome != Failed || s.round >= s.Rounds || s.checkOnly && !(s.external() && s.turnUnjudged) {
+			return s.verdictOn(judged)
+		}
+		if err := s.correct(judged); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// conclude records how the supervisor's work came out.
+func (s *supervisor) conclude(verdict *Verdict, cause error) error {
+	refusal, refused := errors.AsType[*fault.Error](cause)
+	if refused && s.start == nil {
+		refusal = fault.New("%s", s.masker.Clean(cause.Error())).WithHint("%s", s.masker.Clean(refusal.Hint))
+		s.print("refused: " + refusal.Message + "\n")
+		return errors.Join(s.closeLog(), s.record(Event{Kind: Refused, Error: refusal}), s.index())
+	}
+	if cause != nil {
+		verdict = s.cutShort(cause)
+	}
+	s.print(fmt.Sprintf("── %s ──\n", strings.TrimSuffix(string(verdict.Outcome)+": "+verdict.Reason, ": ")))
+	if err := s.closeLog(); err != nil {
+		verdict.Notes = append(verdict.Notes, "the log is incomplete: "+err.Error())
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.close(verdict)
+}
+
+// record adds an event to the journal, and wakes those who wait.
+func (s *supervisor) record(e Event) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e.Text = text.Line(s.masker.Clean(e.Text), 1000)
+	err := s.add(e)
+	if e.Text != "" {
+		s.print("── " + e.Text + " ──\n")
+		close(s.added)
+		s.added = make(chan struct{})
+	}
+	return err
+}
+
+// nextEvent returns a channel that is closed when there is more progress to read.
+func (s *supervisor) nextEvent() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.added
+}
+
+// tell records an event that no decision rests on. If even that fails, the run cannot go on.
+func (s *supervisor) tell(kind Kind, format string, args ...any) {
+	if err := s.record(Event{Kind: kind, Text: fmt.Sprintf(format, args...)}); err != nil {
+		s.end(err)
+	}
+}
+
+// print shows clean lines, and logs them.
+func (s *supervisor) print(lines string) {
+	s.log.Add(lines)
+	s.terminal.Print(lines)
+}
+
+// linkLog makes the log readable under .farm/ while it grows.
+func (s *supervisor) linkLog() error {
+	if err := makeOwnFolder(s.Root); err != nil {
+		return err
+	}
+	return renameio.Symlink(s.LogFile(), filepath.Join(s.Root, logFile(s.Task)))
+}
+
+// closeLog leaves a copy in place of the link, for readers that may not leave the project.
+func (s *supervisor) closeLog() error {
+	if err := errors.Join(s.log.Close(), makeOwnFolder(s.Root)); err != nil {
+		return err
+	}
+	source, err := os.Open(s.LogFile())
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return replaceFile(filepath.Join(s.Root, logFile(s.Task)), source, 0o600)
+}

@@ -1,0 +1,124 @@
+// Package cli is farm's command line. A command is its flags, one call, and the
+// printing of the result.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"farm/farm"
+	"farm/internal/fault"
+	"farm/internal/text"
+	"farm/internal/worker"
+)
+
+type commands struct {
+	JSON    bool             `help:"Print one JSON value on stdout, errors included."`
+	Dir     string           `short:"C" default:"." placeholder:"DIR" help:"Run as if started in this folder."`
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Demo      demoCmd      `cmd:"" group:"Start" help:"Run the whole loop on a scratch project, with a scripted model."`
+	Init      initCmd      `cmd:"" group:"Start" help:"Write commented starting configuration."`
+	Preflight preflightCmd `cmd:"" group:"Start" help:"Show the mux, the agent CLIs and the pair that a dispatch would use."`
+
+	Brief    briefCmd    `cmd:"" group:"One task" help:"Write a task's brief."`
+	Dispatch dispatchCmd `cmd:"" group:"One task" help:"Hand a task to a worker, check its work, and send failures back."`
+	Wait     waitCmd     `cmd:"" group:"One task" help:"Wait for a run's verdict."`
+	Gate     gateCmd     `cmd:"" group:"One task" help:"Judge a task's tree again."`
+	Diff     diffCmd     `cmd:"" group:"One task" help:"Show a run's changes."`
+	Undo     undoCmd     `cmd:"" group:"One task" help:"Take a run's changes back."`
+	Resume   resumeCmd   `cmd:"" group:"One task" help:"Go on with a run that did not pass."`
+	Stop     stopCmd     `cmd:"" group:"One task" help:"End a run and all its processes."`
+
+	Status statusCmd `cmd:"" group:"Watch" help:"List the tasks."`
+}
+
+// exitUsage is the status of every error: bad flags, brief or configuration.
+const exitUsage = 2
+
+// exitStatus ends a command that has printed its result with a status other than 0.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Main runs farm with the given arguments, and returns its exit status.
+func Main(args []string) int {
+	flags := args
+	if end := slices.Index(args, "--"); end >= 0 {
+		flags = args[:end]
+	}
+	// Known before the parse, so that an error in the flags is JSON too.
+	c := &console{json: slices.Contains(flags, "--json")}
+	err := run(c, args)
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if err == nil {
+		return 0
+	}
+	c.fail(fault.From(err))
+	return exitUsage
+}
+
+func run(c *console, args []string) error {
+	if hidden, ok := hiddenCommand(args); ok {
+		return hidden(args[1])
+	}
+	var all commands
+	parser, err := kong.New(&all, kong.Name("farm"), kong.Vars{"version": "farm " + version()},
+		kong.Description("Hand a coding task to a cheap worker model, and check its work without asking it."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.WithHyphenPrefixedParameters(true))
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		command := "farm"
+		if failed, ok := errors.AsType[*kong.ParseError](err); ok && failed.Context != nil && failed.Context.Selected() != nil {
+			command = failed.Context.Selected().FullPath()
+		}
+		return fault.New("%s", text.Line(err.Error(), 500)).WithHint("see `%s --help`", command)
+	}
+	c.json = all.JSON
+	if err := parsed.BindToProvider(func() (farm.Project, error) { return farm.Open(all.Dir) }); err != nil {
+		return err
+	}
+	return parsed.Run(c)
+}
+
+// hiddenCommand finds the commands that farm runs of itself. Each takes one
+// path, and none pays for building the parser.
+func hiddenCommand(args []string) (func(path string) error, bool) {
+	if len(args) != 2 {
+		return nil, false
+	}
+	command, ok := map[string]func(string) error{
+		farm.DetachCommand:    farm.Detach,
+		farm.SuperviseCommand: farm.Supervise,
+		farm.WindowCommand:    showWindow,
+		worker.AgentCommand: func(job string) error {
+			ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
+			defer stop()
+			return worker.RunAgent(ctx, job, os.Stdout)
+		},
+	}[args[0]]
+	return command, ok
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
