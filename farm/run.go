@@ -223,3 +223,9 @@ func (r *Run) withStore(use func(*snapshot.Store) error) error {
 	}
 	return errors.Join(use(store), store.Close())
 }
+
+// Live reports whether a supervisor holds the run just now.
+func (r *Run) Live() bool {
+	_, err := r.refresh()
+	return err == nil && r.live
+}

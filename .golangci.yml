@@ -1,0 +1,40 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, errorlint, exhaustive, gocritic, misspell, modernize, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    errcheck:
+      exclude-functions:
+        - (*github.com/google/renameio/v2.PendingFile).Cleanup
+    depguard:
+      # Imports run one way: cli → farm → worker, gate, mux, pairs → brief, journal, git, proc.
+      rules:
+        below-cli:
+          files: ["!**/internal/cli/*.go", "!**/main.go", "!**/e2e/*.go"]
+          deny:
+            - {pkg: farm/internal/cli, desc: only main may use the command line}
+        below-farm:
+          files: ["**/gate/*.go", "**/mux/*.go", "**/pairs/*.go", "**/internal/worker/*.go", "**/internal/agent/*.go"]
+          deny:
+            - {pkg: farm/farm, desc: these packages know no tasks}
+        gate:
+          files: ["**/gate/*.go", "**/mux/*.go", "**/pairs/*.go"]
+          deny:
+            - {pkg: farm/internal/worker, desc: these packages know no workers}
+        foundations:
+          files: ["**/brief/*.go", "**/templates/*.go", "**/internal/{fault,git,journal,proc,secret,snapshot,text}/*.go"]
+          deny:
+            - {pkg: farm/farm, desc: foundations import only each other}
+            - {pkg: farm/gate, desc: foundations import only each other}
+            - {pkg: farm/mux, desc: foundations import only each other}
+            - {pkg: farm/pairs, desc: foundations import only each other}
+            - {pkg: farm/internal/worker, desc: foundations import only each other}
+  exclusions:
+    presets: [std-error-handling]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+formatters:
+  enable: [gofmt]

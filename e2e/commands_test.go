@@ -1,0 +1,149 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/tidwall/gjson"
+
+	"farm/farm"
+	"farm/internal/scripted"
+)
+
+type command = func(ts *testscript.TestScript, negated bool, args []string)
+
+func commands() map[string]command {
+	return map[string]command{
+		"exits": exits, "json": checkJSON, "sh": shell, "await": await, "project": project, "gone": gone, "atmost": atMost,
+		"use": use, "model": model,
+	}
+}
+
+// exits STATUS PROGRAM ARG... runs a program that must end with that status.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	status := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		status = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(status) != args[0] {
+		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+// json PATH WANT... checks pairs of a gjson path and a value in the last stdout.
+// A value that starts with ~ is a regular expression.
+func checkJSON(ts *testscript.TestScript, negated bool, args []string) {
+	document := ts.ReadFile("stdout")
+	if !json.Valid([]byte(document)) || len(args) == 0 || len(args)%2 != 0 {
+		ts.Fatalf("want one JSON value on stdout, and pairs of arguments")
+	}
+	for ; len(args) > 0; args = args[2:] {
+		result := gjson.Get(document, args[0])
+		if !result.Exists() {
+			ts.Fatalf("there is no %s", args[0])
+		}
+		got := result.Raw
+		if result.Type == gjson.String {
+			got = result.Str
+		}
+		matches := got == args[1]
+		if pattern, ok := strings.CutPrefix(args[1], "~"); ok {
+			matches = regexp.MustCompile(pattern).MatchString(got)
+		}
+		if matches == negated {
+			ts.Fatalf("%s is %s; compared with %s", args[0], got, args[1])
+		}
+	}
+}
+
+// sh SCRIPT runs a line of bash.
+func shell(ts *testscript.TestScript, negated bool, args []string) {
+	if err := ts.Exec("bash", append([]string{"-euc"}, args...)...); (err != nil) != negated {
+		ts.Fatalf("unexpected result: %v", err)
+	}
+}
+
+// await SCRIPT repeats a line of bash until it succeeds. The limit only keeps a failure from hanging.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	if ts.Exec("bash", "-c", `until (eval "$1") >"$WORK/await.out" 2>&1; do [ $SECONDS -lt 90 ] || { cat "$WORK/await.out"; exit 1; }; sleep 0.03; done; cat "$WORK/await.out"`, "await", args[0]) != nil {
+		ts.Fatalf("it never came true")
+	}
+}
+
+// project TEMPLATE [NAME] makes a new repository with one commit from a folder of the script, and enters it.
+func project(ts *testscript.TestScript, _ bool, args []string) {
+	name := fmt.Sprint("project-", time.Now().UnixNano())
+	if len(args) > 1 {
+		name = args[1]
+	}
+	dir := filepath.Join(ts.Getenv("WORK"), name)
+	ts.Check(os.CopyFS(dir, os.DirFS(filepath.Join(ts.Getenv("WORK"), args[0]))))
+	ts.Check(ts.Chdir(dir))
+	shell(ts, false, []string{"git init -q && git add -A && git commit -qm start"})
+}
+
+// gone FILE checks that the process whose id is in the file has ended.
+func gone(ts *testscript.TestScript, negated bool, args []string) {
+	state, _ := exec.Command("ps", "-o", "stat=", "-p", strings.TrimSpace(ts.ReadFile(args[0]))).Output()
+	if ended := len(state) == 0 || state[0] == 'Z'; ended == negated {
+		ts.Fatalf("the process is in state %q", state)
+	}
+}
+
+// atmost BYTES FILE bounds the size of a file, or of stdout.
+func atMost(ts *testscript.TestScript, _ bool, args []string) {
+	limit, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	if size := len(ts.ReadFile(args[1])); size > limit {
+		ts.Fatalf("%s has %d bytes", args[1], size)
+	}
+}
+
+// use CLI... puts the installed copies of agent CLIs on the script's PATH.
+func use(ts *testscript.TestScript, _ bool, args []string) {
+	bin := filepath.Join(ts.Getenv("WORK"), "agent-bin")
+	ts.Check(os.MkdirAll(bin, 0o700))
+	for _, cli := range args {
+		ts.Check(os.Symlink(toolPath(cli), filepath.Join(bin, cli)))
+	}
+	ts.Setenv("PATH", bin+":"+filepath.Join(toolsDir(), "node", "bin")+":"+ts.Getenv("PATH"))
+}
+
+// model FILE starts a model on loopback that follows a script, and points every
+// kind of worker at it. $WORK/requests.json lists its requests.
+func model(ts *testscript.TestScript, _ bool, args []string) {
+	var script scripted.Script
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &script))
+	scriptedModel, requests := scripted.NewServer(script), filepath.Join(ts.Getenv("WORK"), "requests.json")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scriptedModel.ServeHTTP(w, r)
+		_ = os.WriteFile(requests, farm.Encode(scriptedModel.Requests()), 0o600) // A script that reads it then fails.
+	}))
+	ts.Defer(server.Close)
+	ts.Setenv("MODEL_URL", server.URL)
+	ts.Setenv("PI_OFFLINE", "1")
+	for path, content := range map[string]string{
+		".pi/agent/settings.json": `{"retry": {"baseDelayMs": 10}}`,
+		".pi/agent/models.json": `{"providers": {"mock": {"baseUrl": "URL/v1", "api": "openai-completions", "apiKey": "dummy", "models": [
+			{"id": "cheap", "cost": {"input": 1, "output": 2, "cacheRead": 0, "cacheWrite": 0}}, {"id": "unpriced"}]}}}`,
+		".config/farm/config.toml": userConfig + "\n[workers.builtin]\nbase_url = \"URL/v1\"\nprices = { cheap = { input = 1, output = 2 } }\n",
+	} {
+		path = filepath.Join(ts.Getenv("HOME"), path)
+		ts.Check(os.MkdirAll(filepath.Dir(path), 0o700))
+		ts.Check(os.WriteFile(path, []byte(strings.ReplaceAll(content, "URL", server.URL)), 0o600))
+	}
+}
