@@ -75,7 +75,7 @@ func (s *supervisor) verdictOn(j judgment) (*Verdict, error) {
 	if j.outcome == Passed {
 		s.dropSavedIndex(v)
 	}
-	return v, s.rememberViolations(j.Violations)
+	return v, errors.Join(s.rememberViolations(j.Violations), s.vouch(j))
 }
 
 // reviewNotes is what a reviewer should know that the outcome does not say.

@@ -48,9 +48,13 @@ func (r *Run) turn() worker.Turn {
 	}
 }
 
+// freshBytecode keeps Python from running a stale .pyc, which it does for a
+// file that was rewritten at the same size within the same second.
+const freshBytecode = "PYTHONDONTWRITEBYTECODE=1"
+
 // env is the environment of workers and gates.
 func (s *supervisor) env() []string {
-	return append(os.Environ(), "PWD="+s.Root, proc.RunVariable+"="+s.ID, "FARM_TASK="+s.Task, "FARM_ROUND="+strconv.Itoa(s.round),
+	return append(os.Environ(), freshBytecode, "PWD="+s.Root, proc.RunVariable+"="+s.ID, "FARM_TASK="+s.Task, "FARM_ROUND="+strconv.Itoa(s.round),
 		"FARM_BRIEF="+filepath.Join(s.Root, s.turnFile()), "FARM_REPORT="+filepath.Join(s.Root, reportFile(s.Task)))
 }
 

@@ -10,8 +10,7 @@ import (
 	"farm/internal/snapshot"
 )
 
-// pathsPerCommand keeps a command line below the system's limit.
-const pathsPerCommand = 500
+const pathsPerCommand = git.PathsPerCommand
 
 // wiped picks the changes that took uncommitted work away: the file differed
 // from its commit at the start, and is now gone or back at that commit.
@@ -78,11 +77,11 @@ func (c checkout) wiped(changes snapshot.Changes) (snapshot.Changes, error) {
 			if err != nil {
 				return nil, err
 			}
-			id, err := c.git.Feed(strings.NewReader(content), "hash-object", "--stdin", "--path="+file)
+			id, err := c.git.IDAfterFilters(file, content)
 			if err != nil {
 				return nil, err
 			}
-			if strings.TrimSpace(id) == committed[file] {
+			if id == committed[file] {
 				continue
 			}
 		}
@@ -94,19 +93,14 @@ func (c checkout) wiped(changes snapshot.Changes) (snapshot.Changes, error) {
 // committed returns the id that each file has in the commit. If the commit can
 // no longer be read, no file counts as committed, which errs on the safe side.
 func (c checkout) committed(changes snapshot.Changes) map[string]string {
-	ids := map[string]string{}
 	if c.head == "" {
-		return ids
+		return nil
 	}
-	args := []string{"--no-replace-objects", "ls-tree", "-r", "-z", c.head, "--"}
+	var files []string
 	for _, change := range changes {
-		args = append(args, c.local(change))
+		files = append(files, c.local(change))
 	}
-	records, _ := c.git.Records(args...)
-	for _, record := range records {
-		entry, file, _ := strings.Cut(record, "\t")
-		ids[file] = entry[strings.LastIndexByte(entry, ' ')+1:]
-	}
+	ids, _ := c.git.IDs(c.head, files)
 	return ids
 }
 

@@ -112,9 +112,10 @@ var projectKinds = []projectKind{
 	{"Cargo.toml", "cargo test", "cargo fetch", []string{"**/*.rs", "**/Cargo.*"}},
 	{"pnpm-lock.yaml", "pnpm test", "pnpm install --frozen-lockfile", nodePaths},
 	{"yarn.lock", "yarn test", "yarn install", nodePaths},
-	{"package.json", "npm test", "npm ci", nodePaths},
+	{"package-lock.json", "npm test", "npm ci", nodePaths},
+	{"package.json", "npm test", "npm install --no-package-lock", nodePaths},
 	{"uv.lock", "uv run pytest", "uv sync", pythonPaths},
-	{"pyproject.toml", "python3 -m pytest", "python3 -m venv .venv && .venv/bin/pip install -e .", pythonPaths},
+	{"pyproject.toml", "python3 -m pytest", "python3 -m venv .venv && .venv/bin/pip install -e . pytest", pythonPaths},
 }
 
 var (
@@ -125,12 +126,18 @@ var (
 // StartingProjectConfig is the text of a new project's file. All of it is
 // comment, since a guessed command must not run before someone has read it.
 func StartingProjectConfig(d Detected) string {
-	kind := projectKind{test: "make test", setup: "make setup", paths: []string{"**"}}
-	for _, candidate := range projectKinds {
-		if _, err := os.Stat(filepath.Join(d.Root, candidate.manifest)); err == nil {
-			kind = candidate
-			break
+	kind := projectKindOf(d.Root)
+	return fmt.Sprintf(projectTemplate, kind.test, strings.Join(kind.paths, `", "`), kind.setup)
+}
+
+// SetupFor suggests the command that installs a project's dependencies.
+func SetupFor(root string) string { return projectKindOf(root).setup }
+
+func projectKindOf(root string) projectKind {
+	for _, kind := range projectKinds {
+		if _, err := os.Stat(filepath.Join(root, kind.manifest)); err == nil {
+			return kind
 		}
 	}
-	return fmt.Sprintf(projectTemplate, kind.test, strings.Join(kind.paths, `", "`), kind.setup)
+	return projectKind{test: "make test", setup: "make setup", paths: []string{"**"}}
 }

@@ -32,13 +32,15 @@ type commands struct {
 	Brief    briefCmd    `cmd:"" group:"One task" help:"Write a task's brief."`
 	Dispatch dispatchCmd `cmd:"" group:"One task" help:"Hand a task to a worker, check its work, and send failures back."`
 	Wait     waitCmd     `cmd:"" group:"One task" help:"Wait for a run's verdict."`
-	Gate     gateCmd     `cmd:"" group:"One task" help:"Judge a task's tree again."`
+	Gate     gateCmd     `cmd:"" group:"One task" help:"Judge a task's tree again, or what is staged."`
 	Diff     diffCmd     `cmd:"" group:"One task" help:"Show a run's changes."`
 	Undo     undoCmd     `cmd:"" group:"One task" help:"Take a run's changes back."`
 	Resume   resumeCmd   `cmd:"" group:"One task" help:"Go on with a run that did not pass."`
 	Stop     stopCmd     `cmd:"" group:"One task" help:"End a run and all its processes."`
 
 	Status statusCmd `cmd:"" group:"Watch" help:"List the tasks."`
+
+	Hook hookCmd `cmd:"" group:"Connect" help:"Install or remove the pre-commit hook."`
 }
 
 // exitUsage is the status of every error: bad flags, brief or configuration.

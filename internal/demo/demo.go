@@ -111,7 +111,7 @@ func (s *Stage) Dispatch() (*farm.Run, error) {
 		Limits:  pairs.Limits{Rounds: 3, Timeout: time.Minute, GateTimeout: time.Minute},
 	}
 	prepared, err := project.PrepareWith(config, farm.Request{
-		BriefRequest: farm.BriefRequest{Task: "slug", Goal: "Make slug turn every space into a dash.", Allow: []string{"slug.sh"}, Accept: "bash test.sh"},
+		BriefRequest: farm.BriefRequest{Task: "slug", Goal: "Make slug turn every space into a dash.", Allow: []string{"slug.sh"}, Accept: "source test.sh"},
 		Settings:     farm.Settings{As: "shell", Mux: mux.None},
 	})
 	if err != nil {

@@ -58,12 +58,16 @@ func (r Runner) Stream(stdin io.Reader, stdout io.Writer, args ...string) error 
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	err := cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &Error{Command: args[0], ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+		return &Error{Command: subcommand(args), ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
 	}
 	if errors.Is(err, exec.ErrNotFound) {
 		return fault.New("git is not on PATH").WithHint("install git 2.39 or later")
 	}
 	return err
+}
+
+func subcommand(args []string) string {
+	return args[max(0, slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") }))]
 }
 
 // Records returns the NUL-ended records that git prints under -z.
@@ -101,4 +105,18 @@ func WithoutRepoVars(env []string) []string {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(repoVars, name)
 	})
+}
+
+// LeaveHook takes out of this process's environment all that git gives to a hook.
+func LeaveHook() error {
+	var err error
+	if path, found := strings.CutPrefix(os.Getenv("PATH"), os.Getenv("GIT_EXEC_PATH")+":"); found {
+		err = os.Setenv("PATH", path)
+	}
+	for _, name := range append([]string{
+		"GIT_AUTHOR_DATE", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_NAME", "GIT_EDITOR", "GIT_EXEC_PATH", "GIT_REFLOG_ACTION",
+	}, repoVars...) {
+		err = errors.Join(err, os.Unsetenv(name))
+	}
+	return err
 }
