@@ -93,6 +93,7 @@ func project(ts *testscript.TestScript, _ bool, args []string) {
 	dir := filepath.Join(ts.Getenv("WORK"), name)
 	ts.Check(os.CopyFS(dir, os.DirFS(filepath.Join(ts.Getenv("WORK"), args[0]))))
 	ts.Check(ts.Chdir(dir))
+	ts.Setenv("PWD", dir)
 	shell(ts, false, []string{"git init -q && git add -A && git commit -qm start"})
 }
 
@@ -120,7 +121,7 @@ func use(ts *testscript.TestScript, _ bool, args []string) {
 	for _, cli := range args {
 		ts.Check(os.Symlink(toolPath(cli), filepath.Join(bin, cli)))
 	}
-	ts.Setenv("PATH", bin+":"+filepath.Join(toolsDir(), "node", "bin")+":"+ts.Getenv("PATH"))
+	ts.Setenv("PATH", bin+":"+ts.Getenv("PATH"))
 }
 
 // model FILE starts a model on loopback that follows a script, and points every

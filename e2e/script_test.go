@@ -23,6 +23,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) != "farm" {
+		os.Setenv("PATH", filepath.Join(toolsDir(), "bin")+":"+filepath.Join(toolsDir(), "env", "bin")+":"+os.Getenv("PATH"))
+	}
 	testscript.Main(m, map[string]func(){"farm": func() { os.Exit(cli.Main(os.Args[1:])) }})
 }
 
@@ -85,7 +88,7 @@ func setUp(env *testscript.Env) error {
 	}
 	for name, value := range map[string]string{
 		"HOME": home, "TMUX_TMPDIR": sockets, "SOCKETS": sockets, "LANG": "C.UTF-8", "TERM": "xterm-256color", "SHELL": "/bin/sh",
-		"PATH":    withoutAgents(env.Getenv("PATH")),
+		"PATH":    withoutAgents(env.Getenv("PATH")), "SOURCE": filepath.Dir(os.Getenv("PWD")),
 		"GOCACHE": cmp.Or(os.Getenv("GOCACHE"), filepath.Join(goCache, "go-build")), "GOFLAGS": "-buildvcs=false", "GOTOOLCHAIN": "local",
 		"GORACE": "atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM": "1",
 	} {
@@ -98,6 +101,10 @@ func setUp(env *testscript.Env) error {
 		}
 		checkSupervisors(env, home)
 	})
+	return writeHome(home)
+}
+
+func writeHome(home string) error {
 	return errors.Join(
 		writeIfAbsent(filepath.Join(home, ".config", "farm", "config.toml"), userConfig),
 		writeIfAbsent(filepath.Join(home, ".gitconfig"), "[user]\n\tname = Test\n\temail = test@localhost\n[init]\n\tdefaultBranch = main\n"))
