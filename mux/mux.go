@@ -27,6 +27,7 @@ type Window struct {
 	Name string // only [a-z0-9_-], which no multiplexer expands
 	Dir  string
 	Argv []string
+	Tab  bool // prefer a tab to a split
 }
 
 // backend is one multiplexer.
