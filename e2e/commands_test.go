@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,9 +14,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
-
-	"farm/farm"
-	"farm/internal/scripted"
 )
 
 type command = func(ts *testscript.TestScript, negated bool, args []string)
@@ -122,29 +117,4 @@ func use(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(os.Symlink(toolPath(cli), filepath.Join(bin, cli)))
 	}
 	ts.Setenv("PATH", bin+":"+ts.Getenv("PATH"))
-}
-
-// model FILE starts a model on loopback that follows a script, and points every
-// kind of worker at it. $WORK/requests.json lists its requests.
-func model(ts *testscript.TestScript, _ bool, args []string) {
-	var script scripted.Script
-	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &script))
-	scriptedModel, requests := scripted.NewServer(script), filepath.Join(ts.Getenv("WORK"), "requests.json")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scriptedModel.ServeHTTP(w, r)
-		_ = os.WriteFile(requests, farm.Encode(scriptedModel.Requests()), 0o600) // A script that reads it then fails.
-	}))
-	ts.Defer(server.Close)
-	ts.Setenv("MODEL_URL", server.URL)
-	ts.Setenv("PI_OFFLINE", "1")
-	for path, content := range map[string]string{
-		".pi/agent/settings.json": `{"retry": {"baseDelayMs": 10}}`,
-		".pi/agent/models.json": `{"providers": {"mock": {"baseUrl": "URL/v1", "api": "openai-completions", "apiKey": "dummy", "models": [
-			{"id": "cheap", "cost": {"input": 1, "output": 2, "cacheRead": 0, "cacheWrite": 0}}, {"id": "unpriced"}]}}}`,
-		".config/farm/config.toml": userConfig + "\n[workers.builtin]\nbase_url = \"URL/v1\"\nprices = { cheap = { input = 1, output = 2 } }\n",
-	} {
-		path = filepath.Join(ts.Getenv("HOME"), path)
-		ts.Check(os.MkdirAll(filepath.Dir(path), 0o700))
-		ts.Check(os.WriteFile(path, []byte(strings.ReplaceAll(content, "URL", server.URL)), 0o600))
-	}
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-
-	openai "github.com/sashabaranov/go-openai"
 )
 
 // Every answer reports this usage, so that tests can predict sums and costs.
@@ -17,54 +15,17 @@ const (
 
 type object = map[string]any
 
-type answer struct {
-	message openai.ChatCompletionMessage
-	finish  openai.FinishReason
-	usage   openai.Usage
-}
-
-func newAnswer(step Step, at position) answer {
-	a := answer{
-		message: openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: step.Say},
-		finish:  openai.FinishReasonStop,
-		usage:   openai.Usage{PromptTokens: InputTokens, CompletionTokens: OutputTokens, TotalTokens: InputTokens + OutputTokens},
-	}
-	if step.Tool == "" {
-		return a
-	}
-	arguments := []byte("{}")
-	if step.Args != nil {
-		arguments, _ = json.Marshal(step.Args) // a map of strings always encodes
-	}
-	a.finish = openai.FinishReasonToolCalls
-	a.message.ToolCalls = []openai.ToolCall{{
-		Index:    new(0),
-		ID:       fmt.Sprintf("call_%d_%d", at.userTurns, at.answers),
-		Type:     openai.ToolTypeFunction,
-		Function: openai.FunctionCall{Name: step.Tool, Arguments: string(arguments)},
-	}}
-	return a
-}
-
-func writeWhole(w http.ResponseWriter, model string, a answer) {
-	writeJSON(w, http.StatusOK, object{
-		"id": "scripted", "object": "chat.completion", "model": model, "usage": a.usage,
-		"choices": []object{{"index": 0, "message": a.message, "finish_reason": a.finish}},
-	})
-}
-
-func writeStream(w http.ResponseWriter, model string, a answer) {
+// writeEvents sends a stream in which each event is named after its type.
+func writeEvents(w http.ResponseWriter, events []object) {
 	w.Header().Set("Content-Type", "text/event-stream")
-	for _, chunk := range []object{
-		{"choices": []object{{"index": 0, "delta": a.message}}},
-		{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": a.finish}}},
-		{"choices": []object{}, "usage": a.usage},
-	} {
-		chunk["id"], chunk["object"], chunk["model"] = "scripted", "chat.completion.chunk", model
-		data, _ := json.Marshal(chunk) // strings and numbers always encode
-		_, _ = fmt.Fprintf(w, "data: %s\n\n", data)
+	for _, event := range events {
+		_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], encode(event))
 	}
-	_, _ = fmt.Fprint(w, "data: [DONE]\n\n")
+}
+
+func encode(value any) string {
+	data, _ := json.Marshal(value) // strings and numbers always encode
+	return string(data)
 }
 
 func writeError(w http.ResponseWriter, status int, message string) {

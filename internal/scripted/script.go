@@ -1,6 +1,15 @@
-// Package scripted is an OpenAI-compatible server whose model follows a
-// script. It drives "farm demo" and the tests, with no key and no network.
+// Package scripted is a model server, in OpenAI's and Anthropic's protocols,
+// whose model follows a script. It drives "farm demo" and the tests, with no
+// key and no network.
 package scripted
+
+import (
+	"fmt"
+	"maps"
+)
+
+// shellTool, with the argument "command", stands for each client's own shell tool.
+const shellTool = "bash"
 
 // Script has one list of steps per user turn. The last list repeats for
 // further turns, and after a turn's steps the model says "Done.".
@@ -21,11 +30,23 @@ type Step struct {
 	Times  int    `json:"times,omitempty"`
 }
 
+// arguments returns a copy of Args that is never nil, since clients want an object.
+func (s Step) arguments() map[string]string {
+	args := map[string]string{}
+	maps.Copy(args, s.Args)
+	return args
+}
+
 // position is how far a conversation has come. It is read from each request,
 // so a later turn is reached only by a client that really sent the earlier ones.
 type position struct {
 	userTurns int
 	answers   int // since the last user message
+}
+
+// id names a part of the answer at this position, uniquely in its conversation.
+func (p position) id(kind string) string {
+	return fmt.Sprintf("%s_%d_%d", kind, p.userTurns, p.answers)
 }
 
 // next returns the step that is due at a position, and counts it in failures

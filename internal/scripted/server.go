@@ -1,16 +1,15 @@
 package scripted
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
-
-	openai "github.com/sashabaranov/go-openai"
 )
 
-// Server answers POST */chat/completions from a Script.
+// Server answers POST */chat/completions, */messages and */responses from a Script.
 type Server struct {
 	script Script
 
@@ -26,6 +25,7 @@ type Request struct {
 	Prompt         string // the last user message
 	Authorization  string
 	LastToolResult string
+	Context        string // all text that the client added since the model's last answer
 }
 
 // NewServer returns a server that follows script.
@@ -40,56 +40,51 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/chat/completions") {
-		writeError(w, http.StatusNotFound, "only POST /chat/completions is served")
-		return
-	}
-	var body struct {
-		Model    string                         `json:"model"`
-		Stream   bool                           `json:"stream"`
-		Messages []openai.ChatCompletionMessage `json:"messages"`
-	}
-	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
-		writeError(w, http.StatusBadRequest, "the request is not a chat completion: "+err.Error())
-		return
-	}
-
-	request := Request{Model: body.Model, Authorization: r.Header.Get("Authorization")}
-	answers := 0
-	for _, message := range body.Messages {
-		switch message.Role {
-		case openai.ChatMessageRoleUser:
-			request.UserTurns++
-			request.Prompt, answers = textOf(message), 0
-		case openai.ChatMessageRoleAssistant:
-			answers++
-		case openai.ChatMessageRoleTool:
-			request.LastToolResult = textOf(message)
-		}
-	}
-
-	at := position{userTurns: request.UserTurns, answers: answers}
-	s.mu.Lock()
-	s.requests = append(s.requests, request)
-	step := s.script.next(at, s.failures)
-	s.mu.Unlock()
-
-	switch {
-	case step.Status != 0:
-		writeError(w, step.Status, step.Error)
-	case body.Stream:
-		writeStream(w, body.Model, newAnswer(step, at))
-	default:
-		writeWhole(w, body.Model, newAnswer(step, at))
-	}
+// protocol translates between one kind of client and the script.
+type protocol struct {
+	path  string
+	read  func(requestBody) conversation
+	write func(http.ResponseWriter, requestBody, Step, position)
 }
 
-// textOf reads content that came as one string or as a list of parts.
-func textOf(message openai.ChatCompletionMessage) string {
-	parts := []string{message.Content}
-	for _, part := range message.MultiContent {
-		parts = append(parts, part.Text)
+var protocols = []protocol{
+	{"/chat/completions", readChat, writeChat},
+	{"/messages", readMessages, writeMessages},
+	{"/responses", readResponses, writeResponses},
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	i := slices.IndexFunc(protocols, func(p protocol) bool { return strings.HasSuffix(r.URL.Path, p.path) })
+	if r.Method != http.MethodPost || i < 0 {
+		writeError(w, http.StatusNotFound, "only POST /chat/completions, /messages and /responses are served")
+		return
 	}
-	return strings.Join(parts, "")
+	var body requestBody
+	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
+		writeError(w, http.StatusBadRequest, "the request cannot be read: "+err.Error())
+		return
+	}
+
+	c := protocols[i].read(body)
+	step := Step{Say: sideAnswer}
+	if !c.side {
+		step = s.record(Request{
+			Model: body.Model, UserTurns: c.at.userTurns, Prompt: c.prompt, LastToolResult: c.toolResult,
+			Authorization: cmp.Or(r.Header.Get("Authorization"), r.Header.Get("X-Api-Key")),
+			Context:       strings.Join(c.added, "\n"),
+		}, c.at)
+	}
+	if step.Status != 0 {
+		writeError(w, step.Status, step.Error)
+		return
+	}
+	protocols[i].write(w, body, step, c.at)
+}
+
+// record keeps a request and returns the step that answers it.
+func (s *Server) record(request Request, at position) Step {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, request)
+	return s.script.next(at, s.failures)
 }

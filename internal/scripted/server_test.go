@@ -103,7 +103,7 @@ func TestRequestsAreRecorded(t *testing.T) {
 	if _, err := client.CreateChatCompletion(t.Context(), request); err != nil {
 		t.Fatal(err)
 	}
-	want := []scripted.Request{{Model: "m1", UserTurns: 2, Prompt: "in parts", Authorization: "Bearer key", LastToolResult: "t3"}}
+	want := []scripted.Request{{Model: "m1", UserTurns: 2, Prompt: "in parts", Authorization: "Bearer key", LastToolResult: "t3", Context: "in parts"}}
 	if got := server.Requests(); !slices.Equal(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
