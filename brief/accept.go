@@ -17,6 +17,8 @@ type commandList struct {
 	err error
 	// number is the line being read.
 	number int
+	// changesFolder tells that the section being read has a cd of its own.
+	changesFolder bool
 }
 
 func (d document) acceptance() (script string, unenforced []string, err error) {
@@ -48,7 +50,8 @@ func (d document) readCommands(sections []*section) *commandList {
 	list := &commandList{doc: d}
 	for _, s := range sections {
 		list.number = s.number
-		list.checkFolder(s.head, s)
+		list.changesFolder = slices.ContainsFunc(s.lines, func(l line) bool { return indexWord(l.text, "cd") >= 0 })
+		list.checkFolder(s.head)
 		list.read(s)
 	}
 	return list
@@ -82,13 +85,13 @@ func (c *commandList) read(s *section) {
 			}
 			c.readBare(strings.Join(parts, "\n"))
 		default:
-			c.checkFolder(l.text, s)
+			c.checkFolder(l.text)
 			c.readSentence(l)
 		}
 		if l.fenced {
 			lead = ""
 		} else if !l.listed || i+1 < len(lines) && lines[i+1].fenced {
-			lead = l.text
+			lead = excerpt(l.text)
 		}
 	}
 }
@@ -103,8 +106,10 @@ func sameScript(above []string, next line) bool {
 
 // isExcused tells whether a line introduces commands that need not pass.
 func isExcused(lead string) bool {
-	return (strings.HasSuffix(lead, ":") || strings.HasSuffix(lead, "：")) && optional.in(maskCode(lead))
+	return introduces(lead) && optional.in(maskCode(lead))
 }
+
+func introduces(s string) bool { return strings.HasSuffix(s, ":") || strings.HasSuffix(s, "：") }
 
 const (
 	shellTags      phrases = "bash|sh|shell|zsh|console|terminal|shell-session|shellscript"
@@ -161,10 +166,8 @@ func (c *commandList) isRunnable(script string) bool {
 
 // isBareCommand tells a command without backticks from a sentence.
 func isBareCommand(s string) bool {
-	return startsLikeCommand(s) && (!strings.Contains(s, "`") || !holdsProse(s) && !slices.ContainsFunc(codeSpans(s), func(code span) bool {
-		name, _ := program(s)
-		return strings.HasPrefix(code.code(s), name)
-	}))
+	name, _ := program(s)
+	return startsLikeCommand(s) && (!strings.Contains(s, "`") || !holdsProse(s) && !strings.Contains(s, "`"+name))
 }
 
 // readBare reads a command without backticks, where nothing marks its end.
@@ -182,7 +185,7 @@ func (c *commandList) readBare(written string) {
 var workingFolder = lazy("(?i)(?:^|[(（]|\\brun\\w* (?:\\w+ )?)(?:in|from|inside) (?:the )?(?:`([\\w./-]+)`|([\\w./-]+/))|在 ?`?([\\w./-]+)`? ?(?:目录)?[下中里]?(?:执行|运行)")
 
 // checkFolder refuses "run this in web/", which farm would run at the root.
-func (c *commandList) checkFolder(sentence string, s *section) {
+func (c *commandList) checkFolder(sentence string) {
 	if !strings.ContainsAny(sentence, "`/在") {
 		return
 	}
@@ -191,12 +194,8 @@ func (c *commandList) checkFolder(sentence string, s *section) {
 		return
 	}
 	folder := strings.TrimSuffix(match[1]+match[2]+match[3], "/")
-	if folder == "." || strings.HasPrefix(folder, "/") || extension().MatchString(folder) || s.changesFolder() {
+	if folder == "." || strings.HasPrefix(folder, "/") || extension().MatchString(folder) || c.changesFolder {
 		return
 	}
 	c.refuse("the command is meant for "+excerpt(folder)+", and farm runs it at the project root", scriptExample("cd "+excerpt(folder)+" && npm test"))
-}
-
-func (s *section) changesFolder() bool {
-	return slices.ContainsFunc(s.lines, func(l line) bool { return indexWord(l.text, "cd") >= 0 })
 }

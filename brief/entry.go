@@ -48,16 +48,7 @@ func (p *pathList) readEntry(entry string, mode kind) {
 
 // readClause reads paths that share one verdict, with their notes.
 func (p *pathList) readClause(clause string, mode kind) {
-	if rest, found := forbidding.cutPrefix(strings.TrimPrefix(clause, "but ")); found && p.mentionsPath(rest) {
-		mode, clause = denyKind, strings.TrimLeft(rest, " :：")
-	}
-	if head, rest, found := cutColon(clause); found && rest != "" && len(head) > 1 && !p.mentionsPath(head) && !isPlainName(head) {
-		if under := modeUnder(head, mode); under != unclearKind && p.mentionsPath(rest) {
-			mode, clause = under, rest
-		} else {
-			mode = unclearKind
-		}
-	}
+	clause, mode = p.cutLead(clause, mode)
 	list, notes := cutNotes(clause)
 	switch {
 	case isEmptyEntry(list):
@@ -90,6 +81,33 @@ func (p *pathList) readClause(clause string, mode kind) {
 	p.readPieces(list, mode, p.readNotes(notes, mode))
 }
 
+// cutLead removes "Tests:" or "Do not touch" from before a list of paths, and
+// returns how to read them.
+func (p *pathList) cutLead(clause string, mode kind) (string, kind) {
+	head, rest, found := cutColon(clause)
+	if found && rest != "" && len(head) > 1 && !strings.Contains(head, "`") && len(pathWords(head)) == 0 {
+		switch under := modeUnder(head, mode); {
+		case under != unclearKind && p.mentionsPath(rest):
+			return rest, under
+		case !isPlainName(head) && !p.exists(head):
+			return clause, unclearKind
+		}
+	}
+	return p.cutForbidding(clause, mode)
+}
+
+func (p *pathList) cutForbidding(s string, mode kind) (string, kind) {
+	if rest, found := forbidding.cutPrefix(withoutBut(s)); found && p.mentionsPath(rest) {
+		return strings.TrimSpace(rest), denyKind
+	}
+	return s, mode
+}
+
+func withoutBut(s string) string {
+	rest, _ := phrases("but|但|但是").cutPrefix(s)
+	return strings.TrimSpace(rest)
+}
+
 // readException reads "everything except x", which gives Allow nothing.
 func (p *pathList) readException(clause, excepted string, mode kind) {
 	if rest, _ := exception.cutPrefix(excepted); mode == allowKind && clause == excepted && !exceptionAfter.in(rest) {
@@ -104,7 +122,7 @@ func (p *pathList) readNotes(notes []string, mode kind) (limited bool) {
 	for _, note := range notes {
 		excepted, found := exception.cutPrefix(note)
 		if !found {
-			excepted, found = forbidding.cutPrefix(strings.TrimPrefix(note, "but "))
+			excepted, found = forbidding.cutPrefix(withoutBut(note))
 		}
 		if !found {
 			excepted, found = exceptionAfter.cutSuffix(note)
@@ -122,7 +140,7 @@ func (p *pathList) readNotes(notes []string, mode kind) (limited bool) {
 }
 
 func isEmptyEntry(list string) bool {
-	return list == "" || nothing.has(list) && !strings.ContainsAny(list, "*.…") || nothing.has(list) && strings.Trim(list, punctuation) != ""
+	return nothing.has(list) && !isEverything(list) && !isPlaceholder(list)
 }
 
 // cutNotes parts a list of paths from the remarks in parentheses, after a dash
@@ -136,7 +154,8 @@ func cutNotes(clause string) (list string, notes []string) {
 	start := 0
 	for _, group := range parentheses(maskCode(list)) {
 		// Parentheses next to a slash are a name, as in app/(shop)/page.tsx.
-		if list[group.start] == '(' && (strings.HasPrefix(list[group.end:], "/") || strings.HasSuffix(list[:group.start], "/") && isPlainName(strings.Trim(group.of(list), "()"))) {
+		endsPath := strings.HasSuffix(list[:group.start], "/") && isPlainName(strings.Trim(group.of(list), "()"))
+		if list[group.start] == '(' && (endsPath || strings.HasPrefix(list[group.end:], "/")) {
 			continue
 		}
 		kept.WriteString(list[start:group.start] + " ")
@@ -179,9 +198,7 @@ func (p *pathList) readPieces(list string, mode kind, limited bool) {
 
 // readPiece reads the text between two separators, and returns how to read on.
 func (p *pathList) readPiece(piece string, mode kind, limited, terse bool) kind {
-	if rest, found := forbidding.cutPrefix(strings.TrimLeft(strings.TrimPrefix(piece, "but "), "但")); found && p.mentionsPath(rest) {
-		mode, piece = denyKind, strings.TrimSpace(rest)
-	}
+	piece, mode = p.cutForbidding(piece, mode)
 	paths, gaps := p.findPaths(piece, terse)
 	if len(paths) == 0 {
 		p.name(piece)
@@ -198,9 +215,10 @@ func (p *pathList) readPiece(piece string, mode kind, limited, terse bool) kind 
 	if !plain {
 		p.name(piece)
 	}
+	negated := negation.in(words) && !elsewhere.in(words)
 	for i, written := range paths {
 		// Allow takes no path from a sentence that it does not understand.
-		if mode == allowKind && (!filler.cover(gaps[i]) || negation.in(words) && !elsewhere.in(words)) {
+		if mode == allowKind && (!filler.cover(gaps[i]) || negated) {
 			return unclearKind
 		}
 		p.addWritten(written, mode, limited || !plain)

@@ -94,7 +94,8 @@ func findLabel(l line) label {
 	if !marked && l.heading == 0 && (l.listed || weakLabels.has(head)) {
 		return label{}
 	}
-	if outside := mask(head, parentheses(head)); strings.Contains(outside, "`") || !marked && l.heading == 0 && strings.ContainsAny(outside, "./*") {
+	outside := mask(head, parentheses(head))
+	if strings.ContainsAny(outside, "`\"<") || !marked && l.heading == 0 && strings.ContainsAny(outside, "./*") {
 		return label{}
 	}
 	name := labelName(head)
@@ -119,7 +120,8 @@ func kindWithSuffix(name, head string) kind {
 		return gateKind
 	}
 	// A label in two languages, or with a remark after a dash.
-	if at := strings.IndexFunc(name, func(r rune) bool { return isHan(r) != hasHan(name[:min(3, len(name))]) && unicode.IsLetter(r) }); at > 0 {
+	startsInHan := strings.IndexFunc(name, isHan) == 0
+	if at := strings.IndexFunc(name, func(r rune) bool { return unicode.IsLetter(r) && isHan(r) != startsInHan }); at > 0 {
 		return labels()[strings.TrimSpace(name[:at])]
 	}
 	before, _ := cutDash(head)

@@ -30,7 +30,7 @@ type line struct {
 
 var (
 	listMark = lazy(`^(?:>[\s\p{Zs}]*)*((?:[-*+][\s\p{Zs}]+|[•·●・][\s\p{Zs}]*|\d{1,3}[.)][\s\p{Zs}]+|\d{1,3}[、．）][\s\p{Zs}]*|[(（]\d{1,3}[)）][\s\p{Zs}]*)?(?:\[[ xX]\][\s\p{Zs}]+)?)`)
-	opening  = lazy("^([^`]*[:：][*_ ]*)?(`{3,}|~{3,})([^`]*)$")
+	opening  = lazy("^([^`\"]*[:：][*_ ]*)?(`{3,}|~{3,})([^`]*)$")
 )
 
 // scan cuts a document into lines, without blanks, rules and comments. On an

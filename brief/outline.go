@@ -197,7 +197,7 @@ func (o *outliner) addEntry(l line) {
 	here := o.current()
 	crowded := len(o.sections) > maxSectionsPerLine && o.sections[len(o.sections)-maxSectionsPerLine].number == l.number
 	if !crowded && !l.row && (here.kind.isBoundary() || here.kind == goalKind && here.number == l.number) {
-		if at := nextLabel(l.text); at > 0 {
+		if at := nextLabel(l.text); at > 0 && quotedPaths(l.text) == nil {
 			next := line{number: l.number, raw: l.text[at:], text: strings.TrimSpace(l.text[at:])}
 			l.text = strings.TrimRight(l.text[:at], " |;；,，")
 			l.raw = l.text

@@ -2,7 +2,6 @@ package brief
 
 import (
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -88,7 +87,7 @@ func (p *pathList) read(s *section, mode kind) {
 	p.previous = ""
 	entries := listEntries(s.lines)
 	current := mode
-	for i := 0; i < len(entries); i++ {
+	for i := 0; i < len(entries) && p.err == nil; i++ {
 		l := entries[i]
 		p.number = l.number
 		folder, isFolder := folderHeading(l.text)
@@ -156,7 +155,7 @@ func continues(item, next line) bool {
 func folderHeading(entry string) (folder string, ok bool) {
 	head, rest, found := cutColon(entry)
 	folder = strings.Trim(head, "` ")
-	return folder, found && rest == "" && strings.HasSuffix(folder, "/") && !strings.ContainsAny(folder, " `")
+	return folder, found && rest == "" && len(folder) < maxLabelBytes && strings.HasSuffix(folder, "/") && !strings.ContainsAny(folder, " `")
 }
 
 // prefixed puts folder before the file name that an entry starts with.
@@ -222,7 +221,7 @@ func (p *pathList) addWritten(written string, mode kind, qualified bool) {
 			p.name(entry + " is read from the project root, not as " + sibling)
 		}
 	}
-	if strings.Contains(entry, "/") {
+	if strings.Contains(entry, "/") && len(entry) <= maxPathBytes {
 		p.previous = entry
 	}
 	p.add(entry, mode, qualified)
@@ -245,10 +244,8 @@ func quotedPaths(entry string) []string {
 			return nil
 		}
 		value, _ := strconv.Unquote(quoted) // QuotedPrefix has checked it
-		paths = append(paths, normalizeBytes(value))
+		paths = append(paths, strings.ToValidUTF8(value, "\uFFFD"))
 		entry = strings.TrimLeft(entry[len(quoted):], ", ")
 	}
-	return slices.Clip(paths)
+	return paths
 }
-
-func normalizeBytes(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }

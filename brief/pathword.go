@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	word        = lazy(`(?:\{[^{}\s]*\}|[^\s\p{Zs}\x00` + "`" + `"“”‘’「」,，、;；:：。（）])+`)
+	word        = lazy(`(?:\{[^{}\s]*\}|:L?\d+|[^\s\p{Zs}\x00` + "`" + `"“”‘’「」,，、;；:：。（）])+`)
 	extension   = lazy(`(?:^|[^.])\.[A-Za-z][\w-]*$|\.\{[\w,.]+\}$|\.\[\w+\]\w*$`)
 	hanSuffix   = lazy(`(\.[A-Za-z]\w*|\*)\p{Han}[^/.]*$|([\w/])(?:目录|文件夹|下|内|里|中的|的)[^/.]*$`)
 	hanPrefix   = lazy(`^(?:只|仅|可以|修改|改动|改|动|新增|新建|删除|和|及|以及|与)+[\w.*]`)
@@ -21,8 +21,13 @@ var (
 // vague words are no file names, though they stand where one would.
 const vague phrases = "all|any|anything|everything|whatever|others|other|else|rest|etc|above|same|unrestricted|yes|e.g|i.e|and/or|n/a"
 
+// isPlainName tells "vendor", which may be a folder, from "Reason" and "all".
 func isPlainName(s string) bool {
-	return plainName().MatchString(s) && !filler.has(s) && labels()[lower(s)] == otherKind && !vague.has(s) && s[0] > 'Z'
+	return plainName().MatchString(s) && s == lower(s) && !filler.has(s) && !vague.has(s)
+}
+
+func isEverything(s string) bool {
+	return s == "." || s == "*" || s == "**" || s == "**/*" || s == "./"
 }
 
 // looksLikePath tells whether a word has a path's slash, star or extension.
@@ -51,7 +56,7 @@ func pathWords(s string) []span {
 				w.end = w.start + max(m[3], m[5])
 			}
 		}
-		if w = undecorated(s, w); looksLikePath(w.of(s)) {
+		if w = undecorated(s, w); looksLikePath(tidyPath(w.of(s))) {
 			found = append(found, w)
 		}
 	}
@@ -87,9 +92,10 @@ func (p *pathList) mentionsPath(s string) bool {
 // findPaths returns the paths in a piece of a list, and the text around them:
 // gaps[i] stands before paths[i], and the last gap ends the piece.
 func (p *pathList) findPaths(piece string, terse bool) (paths, gaps []string) {
-	if name := strings.TrimSuffix(piece, "."); piece == "." || piece == "*" || piece == "**" {
+	if isEverything(piece) {
 		return []string{piece}, []string{"", ""}
-	} else if terse && plainName().MatchString(name) && !vague.has(name) && (name == piece || looksLikePath(name)) || p.exists(name) {
+	}
+	if name := strings.TrimSuffix(piece, "."); terse && plainName().MatchString(name) && !vague.has(name) && (name == piece || looksLikePath(name)) || p.exists(name) {
 		return []string{name}, []string{"", ""}
 	}
 	spans := codeSpans(piece)
@@ -119,13 +125,15 @@ func (p *pathList) pathsInCode(code string, alone bool) []string {
 	}
 	parts := slices.DeleteFunc(split(code, separators), func(part string) bool { return part == "" })
 	if len(parts) == 1 {
-		if words := strings.Fields(parts[0]); !slices.ContainsFunc(words, func(w string) bool { return !looksLikePath(w) }) {
+		// "a/ b.go" is two paths, and "docs/user guide.md" is one.
+		isPartial := func(w string) bool { return strings.TrimRight(w, "/*") == w && !extension().MatchString(w) }
+		if words := strings.Fields(parts[0]); !slices.ContainsFunc(words, isPartial) {
 			parts = words
 		}
 	}
 	for _, part := range parts {
 		isPath := looksLikePath(tidyPath(part)) || blankInPath().MatchString(part) && alone ||
-			alone && (plainName().MatchString(part) && !nothing.has(part) || part == "." || part == "*" || part == "**" || strings.HasPrefix(part, "{"))
+			alone && (plainName().MatchString(part) && !nothing.has(part) || isEverything(part) || strings.HasPrefix(part, "{"))
 		isProse := strings.Contains(part, " ") && (startsLikeCommand(part) || proseWords.in(part))
 		if !isPath || isProse {
 			return nil

@@ -14,6 +14,7 @@ const (
 	failing phrases = "should fail|must fail|expected to fail|fails with|non-zero|nonzero|exits 1|exits 2|exit 1|exit 2|exit code 1|exit code 2|exits with 1|" +
 		"应失败|应该失败|必须失败|预期失败|应报错|非零|退出码为 1|退出码为 2|退出码 1"
 	silent      phrases = "nothing|no output|no match|no matches|no results|empty|无输出|没有输出|无匹配|无结果|为空"
+	searches    phrases = "grep|rg|git grep"
 	alternative phrases = "or|或|或者"
 )
 
@@ -33,18 +34,16 @@ func isCommandCode(code string, expected bool) bool {
 
 // readSentence reads a line of prose, with commands in backticks.
 func (c *commandList) readSentence(l line) {
-	if _, rest, found := cutColon(l.text); found && !strings.Contains(l.text, "`") && !optional.in(l.text) && startsLikeCommand(rest) && !outputWords.in(l.text[:len(l.text)-len(rest)]) {
-		c.readBare(rest)
-		return
-	}
-	if rest, found := running.cutPrefix(l.text); found && !strings.Contains(l.text, "`") && startsLikeCommand(strings.TrimSpace(rest)) {
-		c.readBare(strings.TrimSpace(rest))
+	if command := commandAfterLead(l.text); command != "" {
+		c.readBare(command)
 		return
 	}
 	clauses := split(l.text, ";；")
+	last := clauses[len(clauses)-1]
+	excused := !strings.Contains(last, "`") && optional.in(last)
 	used := false
 	for _, clause := range clauses {
-		if c.readClause(clause, l.listed, optional.in(maskCode(clauses[len(clauses)-1])) && !strings.Contains(clauses[len(clauses)-1], "`")) {
+		if !excused && c.readClause(clause, l.listed) {
 			used = true
 		} else if strings.Contains(clause, "`") {
 			c.name(clause)
@@ -53,17 +52,30 @@ func (c *commandList) readSentence(l line) {
 	}
 	// A lower-case line may be a command that farm does not know.
 	name, _ := program(l.text)
-	introduces := strings.HasSuffix(l.text, ":") || strings.HasSuffix(l.text, "：")
-	if !used && !introduces && (l.listed || programName().MatchString(name)) {
+	if !used && !introduces(l.text) && (l.listed || programName().MatchString(name)) {
 		c.name(l.text)
 	}
 }
 
+// commandAfterLead reads "Lint: make lint" and "Run make lint".
+func commandAfterLead(s string) string {
+	if strings.Contains(s, "`") || optional.in(s) {
+		return ""
+	}
+	if head, rest, found := cutColon(s); found && !outputWords.in(head) && startsLikeCommand(rest) {
+		return rest
+	}
+	if rest, found := running.cutPrefix(s); found && startsLikeCommand(strings.TrimSpace(rest)) {
+		return strings.TrimSpace(rest)
+	}
+	return ""
+}
+
 // readClause tells whether it took a command from the clause.
-func (c *commandList) readClause(clause string, listed, excused bool) bool {
+func (c *commandList) readClause(clause string, listed bool) bool {
 	spans := codeSpans(clause)
 	prose := mask(clause, spans)
-	if len(spans) == 0 || excused || optional.in(prose) {
+	if len(spans) == 0 || optional.in(prose) {
 		return false
 	}
 	lead := strings.TrimLeftFunc(prose[:spans[0].start], isDecoration)
@@ -90,25 +102,19 @@ func (c *commandList) readClause(clause string, listed, excused bool) bool {
 		}
 		start = s.end
 	}
+	fails, printsNothing := failing.in(prose), silent.in(prose)
 	for _, command := range commands {
-		c.checkExpectation(command, prose)
+		if !strings.HasPrefix(command, "!") && (fails || printsNothing && searches.starts(command)) {
+			c.refuse("the command is expected to fail, and farm takes only exit 0 for a pass", scriptExample("! "+excerpt(command)))
+		}
 		if listed || ordered || terse {
 			c.add(command)
 		} else if c.isRunnable(command) {
 			c.mentions = append(c.mentions, command)
 		}
 	}
-	if len(commands) > 0 && silent.in(prose) {
+	if len(commands) > 0 && printsNothing {
 		c.name(clause)
 	}
 	return len(commands) > 0
-}
-
-// checkExpectation refuses a command that is right when it exits non-zero.
-func (c *commandList) checkExpectation(command, prose string) {
-	name, _ := program(command)
-	searches := name == "grep" || name == "rg" || strings.HasPrefix(command, "git grep ")
-	if !strings.HasPrefix(command, "!") && (failing.in(prose) || searches && silent.in(prose)) {
-		c.refuse("the command is expected to fail, and farm takes only exit 0 for a pass", scriptExample("! "+excerpt(command)))
-	}
 }

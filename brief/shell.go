@@ -59,7 +59,7 @@ func unquoted(command string) string { return quoted().ReplaceAllString(command,
 func holdsProse(command string) bool {
 	words := strings.Fields(unquoted(command))
 	for i, w := range words {
-		isValue := i > 0 && strings.HasPrefix(words[i-1], "-")
+		isValue := i > 0 && words[i-1][0] == '-' && (i+1 == len(words) || words[i+1][0] == '-' || looksLikePath(words[i+1]))
 		if strings.ContainsAny(w, "，。；（）→") || !isValue && (hasHan(w) && !looksLikePath(w) || w[0] != '-' && proseWords.has(w)) {
 			return true
 		}
