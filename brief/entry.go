@@ -62,7 +62,7 @@ func (p *pathList) readClause(clause string, mode kind) {
 		p.name(clause)
 		return
 	}
-	if start, _ := exception.index(maskCode(list)); start >= 0 {
+	if start := exception.index(maskCode(list)); start >= 0 {
 		if !p.mentionsPath(list[:start]) {
 			p.readException(clause, list[start:], mode)
 			return

@@ -1,6 +1,7 @@
 package brief
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -34,8 +35,8 @@ func codeSpans(s string) []span {
 	runs := backtickRuns(s)
 	closer := make([]int, len(runs))
 	nextOfLength := map[int]int{}
-	for i := len(runs) - 1; i >= 0; i-- {
-		length := runs[i].end - runs[i].start
+	for i, run := range slices.Backward(runs) {
+		length := run.end - run.start
 		closer[i], nextOfLength[length] = nextOfLength[length], i
 	}
 	var spans []span

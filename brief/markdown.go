@@ -65,7 +65,8 @@ func scan(content string) ([]line, error) {
 			if lead != "" {
 				lines = append(lines, newLine(l.number, lead))
 			}
-			body, closed := fenceBody(source[i+1:], mark, raw[:strings.Index(raw, l.text)])
+			margin, _, _ := strings.Cut(raw, l.text)
+			body, closed := fenceBody(source[i+1:], mark, margin)
 			if !closed {
 				return lines, unclosed(l.number, "code fence", mark)
 			}

@@ -59,23 +59,19 @@ func (p phrases) ends(s string) bool {
 	return found
 }
 
-// index returns the bounds of the first phrase in s, or -1 twice.
-func (p phrases) index(s string) (start, end int) {
+// index returns where the first phrase in s starts, or -1.
+func (p phrases) index(s string) int {
 	s = lower(s)
-	start, end = -1, -1
+	first := -1
 	for phrase := range strings.SplitSeq(string(p), "|") {
-		at := indexWord(s, phrase)
-		if at >= 0 && (start < 0 || at < start || at == start && at+len(phrase) > end) {
-			start, end = at, at+len(phrase)
+		if at := indexWord(s, phrase); at >= 0 && (first < 0 || at < first) {
+			first = at
 		}
 	}
-	return start, end
+	return first
 }
 
-func (p phrases) in(s string) bool {
-	start, _ := p.index(s)
-	return start >= 0
-}
+func (p phrases) in(s string) bool { return p.index(s) >= 0 }
 
 // cover tells whether s holds nothing but these phrases and punctuation.
 func (p phrases) cover(s string) bool {
