@@ -17,9 +17,12 @@ import (
 
 // The names of the places where a worker can run.
 const (
-	Herdr = "herdr"
-	Tmux  = "tmux"
-	None  = "none"
+	Herdr  = "herdr"
+	Tmux   = "tmux"
+	Zellij = "zellij"
+	Cmux   = "cmux"
+	Orca   = "orca"
+	None   = "none"
 )
 
 // Window is a request for a window that runs one program.
@@ -46,6 +49,9 @@ func backends() []backend {
 	return []backend{
 		{name: Herdr, inside: insideHerdr, check: checkHerdr, open: openHerdr},
 		{name: Tmux, inside: insideTmux, check: installed(Tmux), open: openTmux},
+		{name: Zellij, inside: insideZellij, check: installed(Zellij), open: openZellij},
+		{name: Cmux, inside: insideCmux, check: installed(Cmux), open: openCmux},
+		{name: Orca, inside: insideOrca, check: checkOrca, open: openOrca},
 	}
 }
 
@@ -75,7 +81,7 @@ func Choose(flag, configured string) (string, error) {
 	return name, b.check()
 }
 
-// Open opens a window without taking the focus, and returns its pane's id.
+// Open opens a window, without taking the focus where it can, and returns its pane's id.
 func Open(name string, window Window) (string, error) {
 	b, err := find(name)
 	if err != nil {
@@ -83,7 +89,7 @@ func Open(name string, window Window) (string, error) {
 	}
 	pane, err := b.open(window)
 	if err != nil {
-		return "", fault.New("open a %s window: %v", name, err).WithHint("to work without a window, add --mux none")
+		return "", fault.New("open a window in %s: %v", name, err).WithHint("to work without a window, add --mux none")
 	}
 	return pane, nil
 }

@@ -67,10 +67,14 @@ const userTemplate = `# Your settings for farm. "farm preflight" shows what they
 # [workers.opencode]
 # command = ["opencode", "run", "--title", "farm", "--model", "{model}", "{prompt}"]
 
-# "aider:MODEL". With --yes-always it answers its own questions.
+# "aider:MODEL", in a git repository. It sees only the files that the brief names.
+# It says yes to its own questions, so it gets no browser, and a git index of its own.
 # [workers.aider]
 # command = ["aider", "--model", "{model}", "--message-file", "{brief}", "--yes-always",
-#   "--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--no-check-update", "--map-tokens", "0",
+#   "--set-env", "BROWSER=true", "--set-env", "GIT_INDEX_FILE=.farm/aider-index",
+#   "--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--map-tokens", "0",
+#   "--no-check-update", "--no-analytics", "--no-detect-urls", "--no-show-release-notes",
+#   "--no-show-model-warnings", "--no-suggest-shell-commands", "--no-pretty", "--no-fancy-input",
 #   "--chat-history-file", ".farm/aider-chat.md", "--input-history-file", ".farm/aider-input"]
 
 # claude and codex work only where you see their approval prompts: in herdr, unless you add more.
