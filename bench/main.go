@@ -1,0 +1,84 @@
+// Bench times farm beside its peers and prints Markdown tables.
+//
+//	go run ./bench [-samples N] [SUITE...]
+//
+// It needs git and npm. A missed target is a result, not an error: it fails
+// only when a sample did not do its work.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+)
+
+var suites = map[string]func(*lab) error{
+	"dispatch": dispatchSuite,
+	"hook":     hookSuite,
+	"memory":   memorySuite,
+}
+
+// labVariable hands the prepared folder to the timing phase, which is this program again.
+const labVariable = "FARM_BENCH_LAB"
+
+var samples = flag.Int("samples", 7, "timed samples of each rival")
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("bench: ")
+	flag.Parse()
+	if err := run(flag.Args()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(names []string) error {
+	known := slices.Sorted(maps.Keys(suites))
+	if len(names) == 0 {
+		names = known
+	}
+	for _, name := range names {
+		if suites[name] == nil {
+			return fmt.Errorf("no suite %q: choose from %s", name, strings.Join(known, ", "))
+		}
+	}
+	if *samples < 1 {
+		return fmt.Errorf("-samples is %d: it must be at least 1", *samples)
+	}
+	if dir := os.Getenv(labVariable); dir != "" {
+		return measure(&lab{dir: dir, repos: map[int]*repo{}}, names)
+	}
+	return prepare()
+}
+
+// prepare does all that needs the network and the user's environment, then starts the timing phase.
+func prepare() error {
+	// Ctrl-C ends the children, and this process stays to remove the folder.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	dir, err := os.MkdirTemp("", "farm-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := (&lab{dir: dir}).equip(); err != nil {
+		return err
+	}
+	return rerunIsolated(labVariable + "=" + dir)
+}
+
+func measure(l *lab, names []string) error {
+	for _, name := range names {
+		if err := l.enter(name); err != nil {
+			return err
+		}
+		if err := suites[name](l); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
