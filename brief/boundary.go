@@ -13,6 +13,8 @@ import (
 type Boundary struct {
 	Allow []string `json:"allow"`
 	Deny  []string `json:"deny"`
+	// Except lists single files that Deny does not cover after all.
+	Except []string `json:"except,omitempty"`
 }
 
 // Permits tells whether file matches Allow and not Deny.
@@ -22,7 +24,12 @@ func (b Boundary) Permits(file string) bool {
 
 // Forbids tells whether file matches Deny.
 func (b Boundary) Forbids(file string) bool {
-	return anyForm(b.Deny, func(form string) bool { return matches(form, file, true) })
+	return anyForm(b.Deny, func(form string) bool { return matches(form, file, true) }) && !slices.Contains(b.Except, file)
+}
+
+// ForbidsByName tells whether Deny names this very file.
+func (b Boundary) ForbidsByName(file string) bool {
+	return Boundary{Allow: b.Deny}.Names(file) && b.Forbids(file)
 }
 
 // Names tells whether Allow names this very file, literally or through {a,b},

@@ -21,7 +21,7 @@ type command = func(ts *testscript.TestScript, negated bool, args []string)
 func commands() map[string]command {
 	return map[string]command{
 		"exits": exits, "json": checkJSON, "sh": shell, "await": await, "project": project, "gone": gone, "atmost": atMost,
-		"use": use, "model": model,
+		"use": use, "model": model, "herdr": herdr, "keep": keep,
 	}
 }
 
@@ -65,6 +65,11 @@ func checkJSON(ts *testscript.TestScript, negated bool, args []string) {
 	}
 }
 
+// keep NAME PATH puts a value of the JSON in the last stdout into a variable.
+func keep(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], gjson.Get(ts.ReadFile("stdout"), args[1]).String())
+}
+
 // sh SCRIPT runs a line of bash.
 func shell(ts *testscript.TestScript, negated bool, args []string) {
 	if err := ts.Exec("bash", append([]string{"-euc"}, args...)...); (err != nil) != negated {
@@ -74,7 +79,7 @@ func shell(ts *testscript.TestScript, negated bool, args []string) {
 
 // await SCRIPT repeats a line of bash until it succeeds. The limit only keeps a failure from hanging.
 func await(ts *testscript.TestScript, _ bool, args []string) {
-	if ts.Exec("bash", "-c", `until (eval "$1") >"$WORK/await.out" 2>&1; do [ $SECONDS -lt 90 ] || { cat "$WORK/await.out"; exit 1; }; sleep 0.03; done; cat "$WORK/await.out"`, "await", args[0]) != nil {
+	if ts.Exec("bash", "-c", `until (eval "$1") >"$WORK/await.out" 2>"$WORK/await.err"; do [ $SECONDS -lt 90 ] || { cat "$WORK"/await.*; exit 1; }; sleep 0.03; done; cat "$WORK/await.out"`, "await", args[0]) != nil {
 		ts.Fatalf("it never came true")
 	}
 }

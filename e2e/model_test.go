@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -40,14 +41,24 @@ apps = false
 `
 )
 
+// models has each script's model, so that a second `model` changes only what it says.
+var models sync.Map
+
 // model FILE starts a model on loopback that follows a script, and points every
 // kind of worker at it. $WORK/requests.json lists its requests.
 func model(ts *testscript.TestScript, _ bool, args []string) {
 	var script scripted.Script
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &script))
-	scriptedModel, requests := scripted.NewServer(script), filepath.Join(ts.Getenv("WORK"), "requests.json")
+	if current, running := models.Load(ts); running {
+		current.(*atomic.Pointer[scripted.Server]).Store(scripted.NewServer(script))
+		return
+	}
+	current, requests := new(atomic.Pointer[scripted.Server]), filepath.Join(ts.Getenv("WORK"), "requests.json")
+	current.Store(scripted.NewServer(script))
+	models.Store(ts, current)
 	var writing sync.Mutex
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scriptedModel := current.Load()
 		scriptedModel.ServeHTTP(w, r)
 		writing.Lock() // Side requests run beside the turn's own.
 		defer writing.Unlock()

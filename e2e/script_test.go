@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +25,9 @@ import (
 
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) != "farm" {
+		if err := isolate(); err != nil {
+			log.Fatal(err)
+		}
 		os.Setenv("PATH", filepath.Join(toolsDir(), "bin")+":"+filepath.Join(toolsDir(), "env", "bin")+":"+os.Getenv("PATH"))
 	}
 	testscript.Main(m, map[string]func(){"farm": func() { os.Exit(cli.Main(os.Args[1:])) }})
@@ -88,7 +92,7 @@ func setUp(env *testscript.Env) error {
 	}
 	for name, value := range map[string]string{
 		"HOME": home, "TMUX_TMPDIR": sockets, "SOCKETS": sockets, "LANG": "C.UTF-8", "TERM": "xterm-256color", "SHELL": "/bin/sh",
-		"PATH":    withoutAgents(env.Getenv("PATH")), "SOURCE": filepath.Dir(os.Getenv("PWD")),
+		"PATH": withoutAgents(env.Getenv("PATH")), "SOURCE": filepath.Dir(os.Getenv("PWD")),
 		"GOCACHE": cmp.Or(os.Getenv("GOCACHE"), filepath.Join(goCache, "go-build")), "GOFLAGS": "-buildvcs=false", "GOTOOLCHAIN": "local",
 		"GORACE": "atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM": "1",
 	} {

@@ -7,7 +7,6 @@ import (
 	"net"
 	"sync"
 
-	"farm/internal/fault"
 	"farm/mux"
 )
 
@@ -26,7 +25,7 @@ func (r *Run) Attach() (*Attachment, error) {
 		conn, err = r.call(request{Op: opAttach})
 	}
 	if conn == nil {
-		return nil, errors.Join(fault.New("task %s is not running", r.Task).WithHint("its log is %s", logFile(r.Task)), err)
+		return nil, errors.Join(r.notRunning(), err)
 	}
 	return &Attachment{ReadCloser: conn, requests: json.NewEncoder(conn)}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,7 +20,9 @@ import (
 	"farm/internal/proc"
 	"farm/internal/snapshot"
 	"farm/internal/text"
+	"farm/internal/worker"
 	"farm/mux"
+	"farm/pairs"
 )
 
 // WindowCommand is the hidden command that a multiplexer's window runs.
@@ -51,18 +54,25 @@ func (s *supervisor) begin(ctx context.Context) (err error) {
 		return err
 	}
 	s.files = scanner
-	return s.acceptClaims()
+	return s.takeStock()
 }
 
 func (s *supervisor) openWindow() error {
-	if s.Mux == mux.None || s.checkOnly {
+	// herdr opens a pane for each agent when its turn comes.
+	onTerminal := slices.ContainsFunc(s.Workers, func(w pairs.Worker) bool { _, isAgent := worker.AgentFor(w, true); return !isAgent })
+	if s.Mux == mux.None || s.checkOnly || s.Mux == mux.Herdr && !onTerminal {
 		return nil
 	}
-	pane, err := mux.Open(s.Mux, mux.Window{Name: "farm-" + s.Task, Dir: s.Root, Argv: []string{proc.Self(), WindowCommand, s.dir}})
+	pane, err := mux.Open(s.Mux, s.window())
 	if err != nil {
 		return err
 	}
 	return s.record(Event{Kind: Shown, Pane: pane, Text: fmt.Sprintf("shown in %s pane %s", s.Mux, pane)})
+}
+
+func (s *supervisor) window() mux.Window {
+	open, _ := os.ReadDir(s.project.record("open")) // It only decides between a split and a tab.
+	return mux.Window{Name: "farm-" + s.Task, Dir: s.Root, Argv: []string{proc.Self(), WindowCommand, s.dir}, Tab: len(open) > 1}
 }
 
 // startOut fixes the tree that the run is judged from.
@@ -86,6 +96,9 @@ func (s *supervisor) startOut(ctx context.Context) error {
 	start.Rules, start.Heads = s.files.Rules(), headsOf(s.Root, s.files.Rules(), start.Position)
 	if last := found.lastRun; last != nil {
 		start.Inherited, start.Heads = last.ID, last.start.Heads
+		if start.Position != nil && last.start.Position != nil {
+			start.Position.Hooks = last.start.Position.Hooks
+		}
 		if err := s.inheritTerms(last, found.inherited); err != nil {
 			return err
 		}
@@ -168,6 +181,11 @@ func (s *supervisor) lookForLastRun() (firstLook, error) {
 	// What else has changed since that run ended is the user's.
 	byLastRun := made.ByPath()
 	still := differs.Where(func(c snapshot.Change) bool { _, ok := byLastRun[c.Path]; return ok })
+	if edited := still.Where(func(c snapshot.Change) bool { return c.New != byLastRun[c.Path].New }); len(edited) > 0 && git.IsRoot(s.Root) {
+		// So is a file that has been edited again and committed.
+		committed, _ := git.Runner{Dir: s.Root}.IDs("HEAD", edited.Paths()) // There may be no commit yet.
+		still = still.Where(func(c snapshot.Change) bool { return c.New == byLastRun[c.Path].New || c.New.ID != committed[c.Path] })
+	}
 	if err != nil || len(still) == 0 {
 		return firstLook{}, err
 	}
@@ -178,14 +196,18 @@ func (s *supervisor) lookForLastRun() (firstLook, error) {
 func (s *supervisor) inheritTerms(last *Run, changes snapshot.Changes) error {
 	s.tell(Noted, "judged from the starting tree of the last run, whose changes are still here (%s); --fresh starts from the tree as it is",
 		text.List(changes.Paths(), 3))
+	spec := s.Spec
+	if last.Holdout != "" && spec.Holdout == "" {
+		s.tell(Noted, "the last run's further check holds for this one too")
+		spec.Holdout, spec.HoldoutSteering = last.Holdout, last.HoldoutSteering
+	}
 	if last.Brief.Accept != s.Brief.Accept {
 		s.tell(Noted, "the acceptance command is not the last run's, which was: %s", text.Line(last.Brief.Accept, 200))
-		return nil
-	}
-	spec := s.Spec
-	for _, rule := range last.Steering {
-		if !slices.Contains(spec.Steering, rule) {
-			spec.Steering = append(spec.Steering, rule)
+	} else {
+		for _, rule := range last.Steering {
+			if !slices.Contains(spec.Steering, rule) {
+				spec.Steering = append(spec.Steering, rule)
+			}
 		}
 	}
 	return s.record(Event{Kind: Amended, Spec: &spec})
@@ -240,14 +262,24 @@ func (s *supervisor) checkBaseline(result gate.Result) error {
 	return nil
 }
 
-// acceptClaims makes the edits that `resume --mine` has named part of the starting tree.
-func (s *supervisor) acceptClaims() error {
-	if len(s.claimed) == 0 {
-		return nil
-	}
+// takeStock deals with what was edited while no supervisor was there. Undo will
+// not take that without --force, and what `resume --mine` has named joins the starting tree.
+func (s *supervisor) takeStock() error {
 	now, err := s.look(s.store, s.files)
 	if err != nil {
 		return err
+	}
+	if !s.external() {
+		edited, err := s.store.Diff(s.left, now)
+		if err == nil && len(edited) > 0 {
+			err = s.record(Event{Kind: Edited, Paths: edited.Paths()})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(s.claimed) == 0 {
+		return nil
 	}
 	changes, err := s.store.Diff(s.base, now)
 	if err != nil {

@@ -23,7 +23,7 @@ type BriefRequest struct {
 	Accept   string   `group:"Brief" placeholder:"CMD" help:"The bash command that must exit 0."`
 	Lang     string   `group:"Brief" enum:"en,zh" default:"en" help:"Language of the brief: en or zh."`
 	ReadOnly bool     `group:"Brief" help:"An audit: nothing may change, and the result is the report."`
-	Force    bool     `group:"Brief" help:"Overwrite a brief that was written or edited by hand."`
+	Force    bool     `group:"Brief" help:"Overwrite a brief that was written by hand, or accept one that was edited during an open run."`
 }
 
 // given reports whether the flags describe a brief, and do not just name one.
@@ -92,10 +92,21 @@ func (p Project) findBrief(q BriefRequest) (brief.Brief, error) {
 	if q.given() {
 		return p.renderBrief(q)
 	}
-	found, err := brief.Read(filepath.Join(p.Root, briefFile(q.Task)), brief.Options{Root: p.Root, ReadOnly: q.ReadOnly})
+	file := filepath.Join(p.Root, briefFile(q.Task))
+	found, err := brief.Read(file, brief.Options{Root: p.Root, ReadOnly: q.ReadOnly})
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fault.New("there is no brief at %s", briefFile(q.Task)).
+		return found, fault.New("there is no brief at %s", briefFile(q.Task)).
 			WithHint("write one there, or give it as flags: farm dispatch %s %s", q.Task, exampleFlags)
+	}
+	last, lastErr := p.Latest(q.Task)
+	switch {
+	case lastErr != nil:
+	case err != nil && last.ReadOnly && !q.ReadOnly:
+		err = fault.New("%v", err).WithHint("the task's last run had --read-only")
+	case err == nil && !q.Force && !last.live && (!last.settled() || last.handedOver()) && found.Text != last.Brief.Text:
+		// No supervisor was there to put the frozen brief back.
+		err = fault.New("%s was edited while the last run was open, perhaps by its worker", briefFile(q.Task)).
+			WithHint("if the edit is yours, add --force; `%s` puts the frozen brief back", last.command("stop"))
 	}
 	return found, err
 }

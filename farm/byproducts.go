@@ -56,14 +56,21 @@ func (s *supervisor) learnByProducts(base, before, after snapshot.Snapshot) (sus
 	}
 	terms, gateChanges, remembered := s.terms(), byGate.ByPath(), s.project.rememberedByProducts()
 	candidates, err := s.untracked(sinceBase.Where(func(c snapshot.Change) bool { return written[c.Path] && terms.MayBeByProduct(c) }))
-	var learned []string
+	var learned, lost []string
 	for _, change := range candidates {
 		gateChange, changed := gateChanges[change.Path]
-		if created := changed && !gateChange.Old.Exists() && !change.Old.Exists(); created || change.Guarded || remembered[change.Path] {
+		created := changed && !gateChange.Old.Exists()
+		switch {
+		case created && !change.Old.Exists(), change.Guarded, remembered[change.Path]:
 			learned = append(learned, change.Path)
-		} else {
+		case created: // It was there at the start and gone before the gate, so it has been wiped.
+			lost = append(lost, change.Path)
+		case !slices.Contains(s.lost, change.Path):
 			suspects = append(suspects, change)
 		}
+	}
+	if len(lost) > 0 {
+		err = errors.Join(err, s.record(Event{Kind: Lost, Paths: lost}))
 	}
 	return suspects, errors.Join(err, s.addByProducts(learned))
 }

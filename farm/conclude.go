@@ -69,6 +69,8 @@ func (s *supervisor) verdictOn(j judgment) (*Verdict, error) {
 		if j.outcome != Passed || s.ReadOnly {
 			v.Summary = text.Clip(strings.TrimSpace(j.report.Text), 2<<10)
 		}
+	} else {
+		v.Screen = s.lastScreen
 	}
 	v.Notes = append(v.Notes, s.reviewNotes(j)...)
 	v.Next = s.next(j)

@@ -3,16 +3,22 @@ package farm
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
+	"farm/internal/fault"
 	"farm/mux"
 )
 
 // A client writes one request to a supervisor's socket, and reads until the
 // supervisor closes it.
 type request struct {
-	Op op `json:"op"`
+	Op     op             `json:"op"`
+	Text   string         `json:"text,omitempty"`
+	Rescue *RescueRequest `json:"rescue,omitempty"`
 	// An attached viewer goes on to send requests with these.
 	Keys []byte    `json:"keys,omitempty"`
 	Size *mux.Size `json:"size,omitempty"`
@@ -24,7 +30,34 @@ const (
 	opWatch  op = "watch"  // a byte for each addition to the journal
 	opStop   op = "stop"   // no reply
 	opAttach op = "attach" // the terminal's output
+	opScreen op = "screen" // these three get one reply
+	opSend   op = "send"
+	opRescue op = "rescue"
 )
+
+type reply struct {
+	Text string `json:"text,omitempty"`
+	// Agent says that Text is an agent's interface, of which the log has little.
+	Agent    bool         `json:"agent,omitempty"`
+	Delivery Delivery     `json:"delivery,omitempty"`
+	Refusal  *fault.Error `json:"refusal,omitempty"`
+}
+
+// ask makes a request that gets one reply. A refusal is also the error.
+func (r *Run) ask(q request) (answer reply, err error) {
+	conn, err := r.call(q)
+	if err == nil {
+		defer conn.Close()
+		err = errors.Join(conn.SetDeadline(time.Now().Add(30*time.Second)), json.NewDecoder(conn).Decode(&answer))
+	}
+	if err != nil {
+		return answer, fault.New("the supervisor of %s did not answer: %v", r.Task, err).WithHint("%s", r.command("status"))
+	}
+	if answer.Refusal != nil {
+		return answer, answer.Refusal
+	}
+	return answer, nil
+}
 
 func (r *Run) call(q request) (net.Conn, error) {
 	conn, err := net.Dial("unix", r.socket)
@@ -68,6 +101,12 @@ func (s *supervisor) answer(conn net.Conn) {
 		s.end(ending{Stopped, "it was told to stop"})
 	case opAttach:
 		s.attach(conn, requests)
+	case opScreen:
+		_, _ = conn.Write(Encode(s.showScreen())) // Here and below, the client reports a lost reply.
+	case opSend:
+		_, _ = conn.Write(Encode(s.accept(q.Text)))
+	case opRescue:
+		_, _ = conn.Write(Encode(s.rescue(*q.Rescue)))
 	}
 }
 
@@ -85,8 +124,9 @@ func (s *supervisor) attach(conn net.Conn, requests *json.Decoder) {
 			if q.Size != nil {
 				s.terminal.Resize(*q.Size)
 			}
-			if len(q.Keys) > 0 {
-				_ = s.terminal.Type(q.Keys) // Between turns, keys have nowhere to go.
+			// A terminal also answers queries by itself, in escape codes. Between turns, keys have nowhere to go.
+			if len(q.Keys) > 0 && s.terminal.Type(q.Keys) == nil && ansi.Strip(string(q.Keys)) != "" {
+				s.typed.Store(true)
 			}
 		}
 	}()

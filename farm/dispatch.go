@@ -143,6 +143,9 @@ func (d *Prepared) Preview() Preview {
 	if !r.external() {
 		turn := r.turn()
 		preview.Argv = worker.For(turn.Worker).Argv(turn)
+		if agent, ok := worker.AgentFor(turn.Worker, true); ok && r.Mux == mux.Herdr {
+			preview.Argv = append([]string{turn.Worker.CLI}, agent.Args(turn)...)
+		}
 	}
 	return preview
 }

@@ -1,6 +1,7 @@
 package farm
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"farm/internal/git"
 	"farm/internal/snapshot"
 	"farm/internal/worker"
+	"farm/mux"
 	"farm/pairs"
 )
 
@@ -69,25 +71,31 @@ const (
 	Amended     Kind = "amended"     // Spec
 	Rechecked   Kind = "rechecked"   // the gate is to run, and no worker
 	Launched    Kind = "launched"    // Socket of a new supervisor
-	Shown       Kind = "shown"       // Pane
+	Shown       Kind = "shown"       // Pane; Agent if herdr runs one there
 	Progress    Kind = "progress"    // only Text
 	Noted       Kind = "noted"       // Text, for the verdict's notes
 	Baseline    Kind = "baseline"    // Gate; Tree from before it ran
 	Started     Kind = "started"     // Start; Base; Tree as the worker finds it
 	Rebased     Kind = "rebased"     // Base
 	ByProducts  Kind = "by_products" // Paths
+	Lost        Kind = "lost"        // Paths that the gate made again after they were wiped
 	SetAside    Kind = "set_aside"   // Paths, and the Tree that has them
 	PutBack     Kind = "put_back"
 	TurnStarted Kind = "turn_started" // Worker
-	Spent       Kind = "spent"        // Usage
-	TurnEnded   Kind = "turn_ended"   // Worker as it ran; Failed
-	Worked      Kind = "worked"       // Tree
-	Gated       Kind = "gated"        // Gate
-	Corrected   Kind = "corrected"    // Round is the new one
-	Ended       Kind = "ended"        // Verdict
-	Refused     Kind = "refused"      // Error
-	Saved       Kind = "saved"        // Tree that is about to be overwritten
-	Undone      Kind = "undone"       // Undo
+	Asked       Kind = "asked"        // Text says why a person is needed; Screen
+	Answered    Kind = "answered"
+	Messaged    Kind = "messaged"   // only Text
+	Steered     Kind = "steered"    // an extra turn, for messages, is next
+	Spent       Kind = "spent"      // Usage
+	TurnEnded   Kind = "turn_ended" // Worker as it ran; Failed
+	Worked      Kind = "worked"     // Tree
+	Gated       Kind = "gated"      // Gate
+	Corrected   Kind = "corrected"  // Round is the new one
+	Ended       Kind = "ended"      // Verdict
+	Refused     Kind = "refused"    // Error
+	Edited      Kind = "edited"     // Paths that changed while no supervisor was there
+	Saved       Kind = "saved"      // Tree that is about to be overwritten
+	Undone      Kind = "undone"     // Undo
 )
 
 // Event is one record of a run's journal.
@@ -105,6 +113,8 @@ type Event struct {
 	Paths   []string           `json:"paths,omitempty"`
 	Socket  string             `json:"socket,omitempty"`
 	Pane    string             `json:"pane,omitempty"`
+	Agent   *mux.HerdrAgent    `json:"agent,omitempty"`
+	Screen  string             `json:"screen,omitempty"`
 	Worker  string             `json:"worker,omitempty"`
 	Failed  bool               `json:"failed,omitempty"`
 	Usage   *worker.Usage      `json:"usage,omitempty"`
@@ -118,7 +128,10 @@ type Event struct {
 type state struct {
 	Spec
 	Began, Updated time.Time
+	lastKind       Kind
 	socket, pane   string
+	agent          *mux.HerdrAgent
+	asked          *Event // while a person is needed
 
 	start    *Start // nil until the run has its starting tree
 	baseline *gate.Result
@@ -127,12 +140,17 @@ type state struct {
 	base, work, left snapshot.Snapshot
 	roundTrees       map[int]snapshot.Snapshot
 	byProducts       []string
+	lost             []string
 	setAside         *Event
 	claimed          []string // by `resume --mine`, and not yet in base
+	edited           []string
 	undos            []undoing
 
-	round    int
-	turnDone bool // the round's worker turn is over, and the gate is next
+	// extraTurns counts the turns for messages, and steered says that the current one is such.
+	extraTurns int
+	steered    bool
+	round      int
+	turnDone   bool // the round's worker turn is over, and the gate is next
 	// turnUnjudged says that a worker has been at work since the last verdict.
 	turnUnjudged bool
 	checkOnly    bool
@@ -150,7 +168,7 @@ type state struct {
 }
 
 func (s *state) apply(e Event) {
-	s.Updated = e.Time
+	s.Updated, s.lastKind = e.Time, e.Kind
 	switch e.Kind {
 	case Dispatched:
 		s.Spec, s.Began, s.roundTrees = *e.Spec, e.Time, map[int]snapshot.Snapshot{}
@@ -163,9 +181,15 @@ func (s *state) apply(e Event) {
 	case Rechecked:
 		s.verdict, s.checkOnly = nil, true
 	case Launched:
-		s.socket, s.launched, s.refusal = e.Socket, e.Time, nil
+		s.socket, s.launched, s.refusal, s.asked = e.Socket, e.Time, nil, nil
 	case Shown:
-		s.pane = e.Pane
+		s.pane, s.agent = e.Pane, cmp.Or(e.Agent, s.agent)
+	case Asked:
+		s.asked = &e
+	case Answered:
+		s.asked = nil
+	case Steered:
+		s.extraTurns, s.steered, s.turnDone = s.extraTurns+1, true, false
 	case Noted:
 		if !slices.Contains(s.notes, e.Text) {
 			s.notes = append(s.notes, e.Text)
@@ -178,6 +202,8 @@ func (s *state) apply(e Event) {
 		s.base, s.claimed = *e.Base, nil
 	case ByProducts:
 		s.byProducts = append(s.byProducts, e.Paths...)
+	case Lost:
+		s.lost = append(s.lost, e.Paths...)
 	case SetAside:
 		s.setAside = &e
 	case PutBack:
@@ -193,15 +219,21 @@ func (s *state) apply(e Event) {
 	case Gated:
 		s.lastGate = e.Gate
 	case Corrected:
-		s.round, s.turnDone, s.checkOnly = e.Round, false, false
+		s.round, s.turnDone, s.checkOnly, s.steered = e.Round, false, false, false
 	case Ended:
 		s.verdict, s.seconds, s.turnUnjudged = e.Verdict, e.Verdict.Seconds, e.Verdict.Outcome == Running
 		s.passed = s.passed || e.Verdict.Outcome == Passed
 	case Refused:
 		s.refusal = e.Error
 	case Undone:
-		s.undos, s.left = append(s.undos, *e.Undo), e.Undo.Left
-	case Progress, Saved:
+		if s.left = e.Undo.Left; e.Undo.Redo {
+			s.undos = s.undos[:len(s.undos)-1]
+		} else {
+			s.undos = append(s.undos, *e.Undo)
+		}
+	case Edited:
+		s.edited = append(s.edited, e.Paths...)
+	case Progress, Saved, Messaged:
 	}
 }
 

@@ -58,7 +58,7 @@ func (s *supervisor) judge(ctx context.Context) (judgment, error) {
 // survey records the tree and the report as the worker left them. It returns the tree with its by-products.
 func (s *supervisor) survey(j *judgment) (snapshot.Snapshot, error) {
 	if s.turnUnjudged {
-		if err := s.restoreBrief(); err != nil {
+		if err := s.restoreBrief(s.record); err != nil {
 			return snapshot.Snapshot{}, err
 		}
 	}
@@ -180,7 +180,7 @@ func (s *supervisor) checkoutMoves() (gate.Finding, error) {
 	}
 	var moves gate.Finding
 	if now.Hooks != was.Hooks && !s.Brief.Boundary.Names(".git/config") {
-		moves.Violations = outside(".git/config", "core.hooksPath changed")
+		moves.Violations = outside(".git/config", "core.hooksPath no longer leads to "+was.Hooks+"; set it back, or resume with --allow .git/config")
 	}
 	moves.Notes, err = was.Moves(now, s.file("index"))
 	return moves, err

@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"farm/internal/fault"
@@ -53,18 +51,13 @@ func (r *Run) launch(lock proc.Lock) error {
 	defer crashes.Close()
 	cmd := exec.Command(proc.Self(), DetachCommand, r.dir)
 	cmd.Dir, cmd.Stderr, cmd.ExtraFiles = r.Root, crashes, []*os.File{lock.File, listener}
-	cmd.Env = withoutRunVars(pairs.WithoutHostMarkers(git.WithoutRepoVars(os.Environ())))
+	cmd.Env = pairs.WithoutHostMarkers(git.WithoutRepoVars(os.Environ()))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("start the supervisor (see %s): %w", crashes.Name(), err)
 	}
 	r.live = true
 	return nil
-}
-
-// withoutRunVars keeps a supervisor from passing for another run's leftover.
-func withoutRunVars(env []string) []string {
-	return slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, proc.RunVariable+"=") })
 }
 
 // Detach is the first of the two hidden commands.

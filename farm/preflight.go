@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -110,6 +111,9 @@ func (f *Preflight) cli(name string) CLI {
 }
 
 func (f *Preflight) warnOfSurroundings() {
+	if f.Mux == mux.Herdr {
+		f.Warnings = append(f.Warnings, mux.HerdrWarnings(slices.Collect(maps.Keys(worker.Installs)))...)
+	}
 	if os.Getenv("TMUX") != "" && mux.Detect() == mux.None {
 		f.warn("TMUX is set, but its server does not answer")
 	}

@@ -17,6 +17,7 @@ import (
 
 	"farm/internal/fault"
 	"farm/internal/git"
+	"farm/internal/secret"
 	"farm/internal/snapshot"
 	"farm/internal/text"
 )
@@ -174,4 +175,18 @@ func replaceFile(path string, content io.Reader, permissions fs.FileMode) error 
 		return err
 	}
 	return errors.Join(pending.Close(), os.Rename(pending.Name(), path))
+}
+
+// masker knows the keys in the environment, and those in the project's .env files.
+func (p Project) masker(keyVariables ...string) secret.Masker {
+	env := os.Environ()
+	files, _ := fs.Glob(os.DirFS(p.Root), ".env*") // The pattern is valid.
+	for _, file := range files {
+		content, _ := text.ReadFile(filepath.Join(p.Root, file), 1<<20) // What is no text holds no variable.
+		for line := range strings.Lines(content) {
+			name, value, _ := strings.Cut(strings.TrimPrefix(line, "export "), "=")
+			env = append(env, strings.TrimSpace(name)+"="+strings.Trim(value, " \n'\""))
+		}
+	}
+	return secret.FromEnv(env, keyVariables...)
 }

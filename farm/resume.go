@@ -76,8 +76,8 @@ func (r *Run) resumedSpec(q ResumeRequest) (Spec, error) {
 	if len(allowed) > 0 && r.ReadOnly {
 		return spec, fault.New("task %s is read-only, so nothing can be allowed", r.Task).WithHint("dispatch it again without --read-only")
 	}
-	// What the caller allows now outranks what the brief forbade then.
 	boundary := &spec.Brief.Boundary
+	boundary.Except = slices.Concat(boundary.Except, allowed) // For a file that the caller names, that outranks the brief.
 	boundary.Allow, spec.Widened = slices.Concat(boundary.Allow, allowed), slices.Concat(spec.Widened, allowed)
 
 	if q.Worker != "" {

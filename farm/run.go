@@ -65,15 +65,19 @@ func (r *Run) catchUp() ([]Event, error) {
 
 // add appends an event to the journal.
 func (r *Run) add(e Event) error {
-	e.Time = time.Now()
-	if e.Kind != Corrected {
-		e.Round = r.round
-	}
-	if err := journal.Append(r.journal(), e); err != nil {
+	if err := r.write(e); err != nil {
 		return err
 	}
 	_, err := r.catchUp()
 	return err
+}
+
+func (r *Run) write(e Event) error {
+	e.Time = time.Now()
+	if e.Kind != Corrected {
+		e.Round = r.round
+	}
+	return journal.Append(r.journal(), e)
 }
 
 // refresh catches up, and finds out whether a supervisor lives.
@@ -149,6 +153,9 @@ func (p Project) started(task string) (*Run, error) {
 
 // lockTask makes the caller the one process that may start or change a run of task.
 func (p Project) lockTask(task string) (proc.Lock, error) {
+	if os.Getenv(proc.RunVariable) != "" { // Or cost could recurse, and a worker could judge or undo its own work.
+		return proc.Lock{}, fault.New("a worker or gate of farm may not start or change runs").WithHint("do the task yourself, or report it as blocked")
+	}
 	if err := p.makeRecords(); err != nil {
 		return proc.Lock{}, err
 	}

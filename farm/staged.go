@@ -21,7 +21,7 @@ import (
 	"farm/internal/fault"
 	"farm/internal/git"
 	"farm/internal/proc"
-	"farm/internal/secret"
+	"farm/internal/snapshot"
 	"farm/internal/text"
 	"farm/internal/worktree"
 	"farm/pairs"
@@ -48,6 +48,7 @@ type StagedGate struct {
 
 	script  *gate.Script
 	timeout time.Duration
+	env     []string
 }
 
 // commitCheck is one run of the pre-commit gate.
@@ -65,10 +66,11 @@ func (p Project) GateStaged(ctx context.Context, fresh bool, progress func(line 
 		return StagedVerdict{}, fault.New("%s is not a git repository, so nothing is staged", p.Root)
 	}
 	c := commitCheck{Project: p, progress: progress, StagedVerdict: StagedVerdict{Outcome: Passed, Gates: []*StagedGate{}}}
-	var loading errgroup.Group
-	loading.Go(func() (err error) { c.config, err = pairs.Load(p.Root); return err })
-	stage, err := git.ReadStage(p.Root)
-	if err := cmp.Or(loading.Wait(), err, git.LeaveHook()); err != nil {
+	stage, err := git.ReadStage(p.Root, snapshot.ConfigFile)
+	if err := cmp.Or(err, git.LeaveHook()); err != nil {
+		return StagedVerdict{}, err
+	}
+	if c.config, err = p.stagedConfig(stage.File); err != nil {
 		return StagedVerdict{}, err
 	}
 	c.stage, c.Tree = stage, stage.Tree
@@ -98,9 +100,21 @@ func (p Project) GateStaged(ctx context.Context, fresh bool, progress func(line 
 	return c.StagedVerdict, err
 }
 
+// stagedConfig loads the configuration with the project's file as it is staged, if it is tracked.
+func (p Project) stagedConfig(staged *string) (pairs.Config, error) {
+	if onDisk, _ := os.ReadFile(pairs.ProjectFile(p.Root)); staged == nil || string(onDisk) == *staged {
+		return pairs.Load(p.Root)
+	}
+	root := p.record("staged")
+	if err := cmp.Or(os.MkdirAll(root, 0o700), writeOwnFile(root, snapshot.ConfigFile, *staged)); err != nil {
+		return pairs.Config{}, err
+	}
+	return pairs.Load(root)
+}
+
 // gather lists each command that the commit has to pass, once.
 func (c *commitCheck) gather(tasks []uncommitted) error {
-	add := func(name, command string, timeout time.Duration) error {
+	add := func(name, command string, timeout time.Duration, env ...string) error {
 		command = strings.TrimSpace(command)
 		if i := slices.IndexFunc(c.Gates, func(g *StagedGate) bool { return g.Command == command }); i >= 0 {
 			c.Gates[i].Names, c.Gates[i].timeout = append(c.Gates[i].Names, name), max(c.Gates[i].timeout, timeout)
@@ -110,7 +124,7 @@ func (c *commitCheck) gather(tasks []uncommitted) error {
 		if err != nil {
 			return fmt.Errorf("gate %s: %w", name, err)
 		}
-		c.Gates = append(c.Gates, &StagedGate{Names: []string{name}, Command: command, script: script, timeout: timeout})
+		c.Gates = append(c.Gates, &StagedGate{Names: []string{name}, Command: command, script: script, timeout: timeout, env: env})
 		return nil
 	}
 	var err error
@@ -121,7 +135,7 @@ func (c *commitCheck) gather(tasks []uncommitted) error {
 		}
 	}
 	for _, task := range tasks {
-		err = errors.Join(err, add("task "+task.Task, task.Command, task.Timeout))
+		err = errors.Join(err, add("task "+task.Task, task.Command, task.Timeout, task.Env...))
 	}
 	return err
 }
@@ -204,7 +218,7 @@ func (c *commitCheck) rawTree() (string, error) {
 }
 
 func (c *commitCheck) runner(env []string, timeout time.Duration) gate.Runner {
-	return gate.Runner{Env: append(env, freshBytecode), Timeout: timeout, Family: proc.Family{Mark: rand.Text()}, Masker: secret.FromEnv(env)}
+	return gate.Runner{Env: append(env, freshBytecode), Timeout: timeout, Family: proc.Family{Mark: rand.Text()}, Masker: c.masker()}
 }
 
 // sideBySide bounds the gates that run at once.
@@ -221,7 +235,7 @@ func (c *commitCheck) runIn(ctx context.Context, place worktree.Copy, env []stri
 			if err != nil {
 				return err
 			}
-			runner := c.runner(slices.Clip(env), g.timeout)
+			runner := c.runner(slices.Concat(env, g.env), g.timeout)
 			runner.Dir = place.Dir
 			g.Result, err = runner.Run(ctx, script)
 			return err

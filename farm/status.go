@@ -1,17 +1,14 @@
 package farm
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
-	"runtime"
+	"regexp"
 	"slices"
-
+	"strings"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"farm/internal/journal"
 	"farm/internal/text"
@@ -23,6 +20,7 @@ type Row struct {
 	Run          string    `json:"run"`
 	State        Outcome   `json:"state"`
 	Reason       string    `json:"reason"`
+	Liveness     Liveness  `json:"liveness"`
 	Round        int       `json:"round"`
 	Worker       string    `json:"worker"`
 	Mux          string    `json:"mux"`
@@ -33,8 +31,11 @@ type Row struct {
 	Next         string    `json:"next"`
 }
 
-// refusedState stands in a row for a dispatch that exited 2 after its baseline.
-const refusedState Outcome = "refused"
+// States that a row has beside the outcomes.
+const (
+	refusedState Outcome = "refused" // the dispatch exited 2 after its baseline
+	undoneState  Outcome = "undone"  // all its changes were taken back
+)
 
 func (r *Run) row() Row {
 	v, err := r.Verdict()
@@ -43,8 +44,11 @@ func (r *Run) row() Row {
 		v.Next = r.command("dispatch")
 	}
 	row := Row{
-		Task: r.Task, Run: r.ID, State: v.Outcome, Reason: text.Line(v.Reason, 200), Round: r.round, Worker: v.Worker, Mux: v.Mux, Pane: v.Pane,
+		Task: r.Task, Run: r.ID, State: v.Outcome, Reason: text.Line(v.Reason, 200), Liveness: r.liveness(), Round: r.round, Worker: v.Worker, Mux: v.Mux, Pane: v.Pane,
 		Seconds: v.Seconds, LastActivity: r.Updated, Next: v.Next,
+	}
+	if r.settled() && len(r.undos) > 0 && r.left.Tree == r.base.Tree {
+		row.State, row.Next = undoneState, ""
 	}
 	if v.Usage != nil {
 		row.CostUSD = v.Usage.CostUSD
@@ -74,6 +78,7 @@ func (r *Run) index() error {
 type StatusRequest struct {
 	Task string `arg:"" optional:"" help:"Only this task."`
 	All  bool   `help:"List every task, not only the open ones and the last 30 that ended."`
+	Grep string `placeholder:"RE" help:"Only tasks whose row, or while they run whose screen or latest output, matches."`
 }
 
 // Status is a row for each task: the open ones first, then the ended ones from the newest.
@@ -87,53 +92,87 @@ const recentRows = 30
 
 // Status lists the project's tasks.
 func (p Project) Status(q StatusRequest) (Status, error) {
-	if q.Task != "" {
-		r, err := p.Latest(q.Task)
-		if err != nil {
-			return Status{}, err
-		}
-		return Status{Tasks: []Row{r.row()}}, nil
+	pattern, err := compilePattern(q.Grep)
+	if err != nil {
+		return Status{}, err
 	}
-	open, err := p.openRuns()
+	var open []*Run
+	var unreadable []Row
+	if q.Task == "" {
+		open, unreadable, err = p.openRuns()
+	} else {
+		open = make([]*Run, 1)
+		open[0], err = p.Latest(q.Task)
+	}
 	if err != nil {
 		return Status{}, err
 	}
 	status, listed := Status{Tasks: []Row{}}, map[string]bool{}
-	for _, r := range open {
-		status.Tasks, listed[r.Task] = append(status.Tasks, r.row()), true
+	add := func(row Row, r *Run) {
+		if listed[row.Task] = true; q.Grep == "" || row.matches(pattern, r) {
+			status.Tasks = append(status.Tasks, row)
+		}
 	}
-	ended, err := os.ReadFile(p.endedFile())
-	if errors.Is(err, fs.ErrNotExist) {
+	for _, r := range open {
+		add(r.row(), r)
+	}
+	for _, row := range unreadable {
+		add(row, nil)
+	}
+	if q.Task != "" {
 		return status, nil
 	}
-	for len(ended) > 0 && !status.More {
-		start := bytes.LastIndexByte(ended, '\n')
-		var row Row
-		if json.Unmarshal(ended[start+1:], &row) == nil && !listed[row.Task] {
-			if status.More = !q.All && len(listed) == len(open)+recentRows; !status.More {
-				status.Tasks, listed[row.Task] = append(status.Tasks, row), true
+	limit := len(status.Tasks) + recentRows
+	for row, err := range journal.Backward[Row](p.endedFile()) {
+		if err != nil {
+			return status, err
+		} else if listed[row.Task] {
+			continue
+		}
+		if status.More = !q.All && len(status.Tasks) == limit; status.More {
+			break
+		}
+		if row.Liveness == Ambiguous { // Its agent may have ended since.
+			if r, err := p.Latest(row.Task); err == nil {
+				row = r.row()
 			}
 		}
-		ended = ended[:max(start, 0)]
+		add(row, nil)
 	}
-	return status, err
+	return status, nil
 }
 
-// openRuns returns the runs that have not ended, from the newest.
-func (p Project) openRuns() ([]*Run, error) {
+func (row Row) matches(pattern *regexp.Regexp, open *Run) bool {
+	if pattern.MatchString(strings.Join([]string{row.Task, string(row.State), string(row.Liveness), row.Worker, row.Reason}, "\n")) {
+		return true
+	}
+	if open == nil {
+		return false
+	}
+	peek, err := open.Peek(ScreenRows)
+	return err == nil && pattern.MatchString(peek.Text)
+}
+
+// openRuns returns the runs that have not ended, from the newest, and a row for each that cannot be read.
+func (p Project) openRuns() (runs []*Run, unreadable []Row, err error) {
 	entries, err := os.ReadDir(p.record("open"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, nil, err
 	}
-	runs := make([]*Run, len(entries))
-	var reading errgroup.Group
-	reading.SetLimit(runtime.GOMAXPROCS(0))
+	runs = make([]*Run, len(entries))
+	errs := make([]error, len(entries))
+	var reading sync.WaitGroup
 	for i, entry := range entries {
-		reading.Go(func() (err error) { runs[i], err = p.Latest(entry.Name()); return err })
+		reading.Go(func() { runs[i], errs[i] = p.Latest(entry.Name()) })
 	}
-	if err := reading.Wait(); err != nil {
-		return nil, err
+	reading.Wait()
+	for i, err := range errs {
+		if err != nil {
+			runs[i] = nil
+			unreadable = append(unreadable, Row{Task: entries[i].Name(), State: Interrupted, Liveness: Unreadable, Reason: err.Error()})
+		}
 	}
+	runs = slices.DeleteFunc(runs, func(r *Run) bool { return r == nil })
 	slices.SortFunc(runs, func(a, b *Run) int { return b.Began.Compare(a.Began) })
-	return runs, nil
+	return runs, unreadable, nil
 }

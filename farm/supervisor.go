@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -37,7 +39,21 @@ type supervisor struct {
 	// end cuts the run short. The cause is an ending, or an error of the machine.
 	end context.CancelCauseFunc
 
-	mu      sync.Mutex // guards the journal and added
+	inPane     string // the worker that lives in the run's herdr pane
+	hooksHeard bool
+	lastScreen string
+	// drawing says that an agent's interface has the terminal, which farm's own lines would garble.
+	drawing atomic.Bool
+	// watching says that an agent has its turn, and listening that the worker takes messages between its steps.
+	watching, listening atomic.Bool
+	typed               atomic.Bool // by a person, through attach
+	rescuing            sync.Mutex  // guards rescued
+	rescued             time.Time
+
+	// Only the loop and the reader of its worker record events that change the state,
+	// and never both at once. The socket's goroutines read it under mu.
+	mu      sync.Mutex
+	closing bool // the verdict is near, and no message is accepted
 	added   chan struct{}
 	viewers sync.WaitGroup
 	syncing sync.WaitGroup
@@ -96,7 +112,7 @@ func (r *Run) masker() secret.Masker {
 	for _, w := range r.Workers {
 		keys = append(keys, w.Config.APIKeyEnv)
 	}
-	return secret.FromEnv(os.Environ(), keys...)
+	return r.project.masker(keys...)
 }
 
 // loop is the correction loop.
@@ -113,11 +129,21 @@ func (s *supervisor) loop(ctx context.Context) (*Verdict, error) {
 				return nil, err
 			}
 		}
+		if steered, err := s.steer(false); err != nil {
+			return nil, err
+		} else if steered {
+			continue
+		}
 		judged, err := s.judge(ctx)
 		if err != nil {
 			return nil, err
 		}
 		if judged.outcome != Failed || s.round >= s.Rounds || s.checkOnly && !(s.external() && s.turnUnjudged) {
+			if steered, err := s.steer(true); err != nil {
+				return nil, err
+			} else if steered {
+				continue
+			}
 			return s.verdictOn(judged)
 		}
 		if err := s.correct(judged); err != nil {
@@ -137,6 +163,7 @@ func (s *supervisor) conclude(verdict *Verdict, cause error) error {
 	if cause != nil {
 		verdict = s.cutShort(cause)
 	}
+	verdict.Notes = append(verdict.Notes, s.leave(verdict.Outcome)...)
 	s.print(fmt.Sprintf("── %s ──\n", strings.TrimSuffix(string(verdict.Outcome)+": "+verdict.Reason, ": ")))
 	if err := s.closeLog(); err != nil {
 		verdict.Notes = append(verdict.Notes, "the log is incomplete: "+err.Error())
@@ -146,12 +173,47 @@ func (s *supervisor) conclude(verdict *Verdict, cause error) error {
 	return s.close(verdict)
 }
 
+// leave deals with the pane and the messages of a run that ends, and returns notes on them.
+func (s *supervisor) leave(outcome Outcome) (notes []string) {
+	s.mu.Lock()
+	s.closing = true
+	s.mu.Unlock()
+	if outcome == Passed {
+		if err := s.closeAgentPane(); err != nil {
+			notes = append(notes, "the pane could not be closed: "+err.Error())
+		}
+	}
+	if outcome == Stopped || outcome == Interrupted {
+		if _, err := (proc.Family{Mark: s.ID, Spare: s.paneShell()}).End(); err != nil {
+			notes = append(notes, err.Error())
+		}
+	}
+	if !s.inbox().Empty() {
+		notes = append(notes, "a message has not reached the worker; it will after a resume")
+	}
+	return notes
+}
+
 // record adds an event to the journal, and wakes those who wait.
 func (s *supervisor) record(e Event) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.announce(e, s.add)
+}
+
+// remark is record for the socket's goroutines. It leaves the state alone, which
+// the loop is reading; the loop catches up with its own next event.
+func (s *supervisor) remark(kind Kind, format string, args ...any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.announce(Event{Kind: kind, Text: fmt.Sprintf(format, args...)}, s.write); err != nil {
+		s.end(err)
+	}
+}
+
+func (s *supervisor) announce(e Event, add func(Event) error) error {
 	e.Text = text.Line(s.masker.Clean(e.Text), 1000)
-	err := s.add(e)
+	err := add(e)
 	if e.Text != "" {
 		s.print("── " + e.Text + " ──\n")
 		close(s.added)
@@ -177,7 +239,9 @@ func (s *supervisor) tell(kind Kind, format string, args ...any) {
 // print shows clean lines, and logs them.
 func (s *supervisor) print(lines string) {
 	s.log.Add(lines)
-	s.terminal.Print(lines)
+	if !s.drawing.Load() {
+		s.terminal.Print(lines)
+	}
 }
 
 // linkLog makes the log readable under .farm/ while it grows.

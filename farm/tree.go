@@ -76,10 +76,13 @@ func (p Project) settleHolder() error {
 	if err != nil || r == nil {
 		return err
 	}
-	if !r.settled() || r.handedOver() {
-		if _, err := (proc.Family{Mark: r.ID}).End(); err != nil {
+	unfinished := !r.settled() || r.handedOver()
+	if unfinished || r.agent != nil { // An agent outlives a run that did not pass, for a person to look at.
+		if _, err := (proc.Family{Mark: r.ID, Spare: r.paneShell()}).End(); err != nil {
 			return err
 		}
+	}
+	if unfinished {
 		if err := r.withStore(r.recordLeftTree); err != nil {
 			return err
 		}
@@ -95,7 +98,13 @@ func (r *Run) recordLeftTree(store *snapshot.Store) error {
 	if err != nil {
 		return err
 	}
-	return r.add(Event{Kind: Worked, Tree: &now})
+	// Outside the boundary, what nobody saw being made may well be the user's.
+	changes, err := store.Diff(r.left, now)
+	strange := changes.Where(func(c snapshot.Change) bool { return !r.Brief.Boundary.Permits(c.Path) })
+	if err == nil && len(strange) > 0 && !r.external() {
+		err = r.add(Event{Kind: Edited, Paths: strange.Paths()})
+	}
+	return errors.Join(err, r.add(Event{Kind: Worked, Tree: &now}))
 }
 
 // settleIfHolder settles r, unless whoever took the tree after it has done so.

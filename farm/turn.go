@@ -9,12 +9,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
 	"farm/brief"
 	"farm/internal/proc"
 	"farm/internal/text"
 	"farm/internal/worker"
+	"farm/mux"
 	"farm/pairs"
 )
 
@@ -29,6 +32,8 @@ func (r *Run) briefing() brief.Turn {
 // turnFile is the file that this round's worker reads, relative to the root.
 func (r *Run) turnFile() string {
 	switch {
+	case r.steered:
+		return ownFile(r.Task, fmt.Sprintf("-message-%d.md", r.extraTurns))
 	case r.round > 0:
 		return ownFile(r.Task, fmt.Sprintf("-correction-%d.md", r.round))
 	case r.Brief.Instructions(r.briefing()) != r.Brief.Text:
@@ -54,12 +59,23 @@ const freshBytecode = "PYTHONDONTWRITEBYTECODE=1"
 
 // env is the environment of workers and gates.
 func (s *supervisor) env() []string {
-	return append(os.Environ(), freshBytecode, "PWD="+s.Root, proc.RunVariable+"="+s.ID, "FARM_TASK="+s.Task, "FARM_ROUND="+strconv.Itoa(s.round),
-		"FARM_BRIEF="+filepath.Join(s.Root, s.turnFile()), "FARM_REPORT="+filepath.Join(s.Root, reportFile(s.Task)))
+	own := []string{freshBytecode, worker.HookVariable + "=" + worker.HookFile(s.dir), "PWD=" + s.Root, proc.RunVariable + "=" + s.ID}
+	return slices.Concat(os.Environ(), own, s.taskVariables())
+}
+
+func (r *Run) taskVariables() []string {
+	return []string{
+		"FARM_TASK=" + r.Task, "FARM_ROUND=" + strconv.Itoa(r.round),
+		"FARM_BRIEF=" + filepath.Join(r.Root, r.turnFile()), "FARM_REPORT=" + filepath.Join(r.Root, reportFile(r.Task)),
+	}
 }
 
 // layOutTurn writes the worker's file, and takes away any report that is older than this turn.
 func (s *supervisor) layOutTurn() error {
+	if s.steered { // The report of the turn before still holds.
+		messages, err := os.ReadFile(s.keptMessageFile(s.extraTurns))
+		return cmp.Or(err, writeOwnFile(s.Root, s.turnFile(), string(messages)))
+	}
 	if s.round == 0 {
 		if err := os.WriteFile(s.keptTurnFile(0), []byte(s.Brief.Instructions(s.briefing())), 0o600); err != nil {
 			return err
@@ -69,7 +85,7 @@ func (s *supervisor) layOutTurn() error {
 	if err != nil {
 		return err
 	}
-	if err := s.restoreBrief(); err != nil {
+	if err := s.restoreBrief(s.record); err != nil {
 		return err
 	}
 	if s.turnFile() != briefFile(s.Task) {
@@ -88,19 +104,21 @@ func (s *supervisor) layOutTurn() error {
 
 // restoreBrief puts the frozen brief back, or the next dispatch would read a
 // worker's version of it. The edit may also be the user's, so it is kept.
-func (s *supervisor) restoreBrief() error {
-	path, kept := filepath.Join(s.Root, briefFile(s.Task)), ownFile(s.Task, "-brief.edited.md")
+func (r *Run) restoreBrief(record func(Event) error) error {
+	path, kept := filepath.Join(r.Root, briefFile(r.Task)), ownFile(r.Task, "-brief.edited.md")
 	now, err := text.ReadFile(path, brief.MaxBytes)
-	if now == s.Brief.Text {
+	if now == r.Brief.Text {
 		return nil
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
-		if err := os.Rename(path, filepath.Join(s.Root, kept)); err != nil {
+		if err := os.Rename(path, filepath.Join(r.Root, kept)); err != nil {
 			return err
 		}
-		s.tell(Noted, "the brief was edited during the run; the frozen one decides and is back, and the edit is in %s", kept)
+		if err := record(Event{Kind: Noted, Text: "the brief was edited during the run; the frozen one decides and is back, and the edit is in " + kept}); err != nil {
+			return err
+		}
 	}
-	return writeOwnFile(s.Root, briefFile(s.Task), s.Brief.Text)
+	return writeOwnFile(r.Root, briefFile(r.Task), r.Brief.Text)
 }
 
 // handOver leaves the turn to the caller's own worker.
@@ -133,7 +151,8 @@ func (s *supervisor) runTurn(ctx context.Context) error {
 	result, cause := s.callWorker(ctx, turn)
 	if result.Model != "" {
 		name = turn.Worker.CLI + ":" + result.Model
-		if asked := turn.Worker.Model; asked != "" && !worker.SameModel(asked, result.Model) {
+		// claude takes aliases, such as "haiku".
+		if asked := turn.Worker.Model; asked != "" && !worker.SameModel(asked, result.Model) && (turn.Worker.CLI != "claude" || !strings.Contains(result.Model, asked)) {
 			s.tell(Noted, "asked for the model %s, and %s answered", asked, result.Model)
 		}
 	}
@@ -144,11 +163,37 @@ func (s *supervisor) runTurn(ctx context.Context) error {
 }
 
 func (s *supervisor) callWorker(ctx context.Context, turn worker.Turn) (worker.Result, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout,
-		ending{WorkerError, fmt.Sprintf("the worker's turn timed out after %s", s.Timeout)})
+	s.lastScreen = ""
+	s.listening.Store(len(turn.Worker.Config.Command) == 0)
+	defer func() {
+		if s.listening.Store(false); s.typed.Swap(false) {
+			s.tell(Noted, "a person typed into the worker's terminal")
+		}
+	}()
+	if agent, ok := worker.AgentFor(turn.Worker, s.Mux == mux.Herdr); ok {
+		return s.callAgent(ctx, agent, turn)
+	}
+	if err := s.closeAgentPane(); err != nil {
+		return worker.Result{}, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, s.timedOut())
 	defer cancel()
-	driver := worker.For(turn.Worker)
-	reader, err := driver.Begin(turn, worker.Output{Masker: s.masker, Screen: s.terminal, Log: s.log.Add, Print: s.print, Spent: s.spend})
+	return s.callProgram(ctx, worker.For(turn.Worker), turn)
+}
+
+func (s *supervisor) timedOut() error {
+	return ending{WorkerError, fmt.Sprintf("the worker's turn timed out after %s", s.Timeout)}
+}
+
+func (s *supervisor) output() worker.Output {
+	return worker.Output{Masker: s.masker, Screen: s.terminal, Log: s.log.Add, Print: s.print, Spent: s.spend}
+}
+
+const leftoversNote = "the worker left processes running, which were ended before the gate"
+
+// callProgram runs a worker on the run's terminal until it exits or ctx ends.
+func (s *supervisor) callProgram(ctx context.Context, driver worker.Driver, turn worker.Turn) (worker.Result, error) {
+	reader, err := driver.Begin(turn, s.output())
 	if err != nil {
 		return worker.Result{}, err
 	}
@@ -160,7 +205,7 @@ func (s *supervisor) callWorker(ctx context.Context, turn worker.Turn) (worker.R
 		return worker.Result{Failure: err.Error()}, nil //nolint:nilerr // It is the worker that failed.
 	}
 	if exit.Leftovers > 0 {
-		s.tell(Noted, "the worker left processes running, which were ended before the gate")
+		s.tell(Noted, leftoversNote)
 	}
 	result := reader.End(exit.Code)
 	if exit.Cancelled {

@@ -18,10 +18,11 @@ type UndoRequest struct {
 
 // Undo is what an undo did.
 type Undo struct {
-	Task     string   `json:"task"`
-	Restored []string `json:"restored"`
-	Notes    []string `json:"notes"`
-	Next     string   `json:"next"`
+	Task          string   `json:"task"`
+	Restored      []string `json:"restored"`
+	RestoredCount int      `json:"restored_count"`
+	Notes         []string `json:"notes"`
+	Next          string   `json:"next"`
 }
 
 // undoing is the record that lets an undo be undone.
@@ -31,6 +32,8 @@ type undoing struct {
 	// Left and WasLeft are the run's remaining work after and before.
 	Left    snapshot.Snapshot `json:"left"`
 	WasLeft snapshot.Snapshot `json:"was_left"`
+	// Redo says that it cancels the undo before it. A forced one does not, as it has overwritten edits itself.
+	Redo bool `json:"redo,omitempty"`
 }
 
 // Undo puts the files that a task's run changed back as they were.
@@ -93,7 +96,7 @@ func (r *Run) undo(store *snapshot.Store, q UndoRequest, paths []string, result 
 	}
 	wanted = wanted.Stored()
 
-	record := undoing{WasLeft: r.left}
+	record := undoing{WasLeft: r.left, Redo: q.Redo && !q.Force}
 	if record.Before, err = r.lookOnce(store); err != nil {
 		return err
 	}
@@ -104,7 +107,7 @@ func (r *Run) undo(store *snapshot.Store, q UndoRequest, paths []string, result 
 	if err != nil {
 		return err
 	}
-	if err := r.checkUnedited(steps, wanted, q.Force); err != nil {
+	if err := r.checkUnedited(steps, wanted, q); err != nil {
 		return err
 	}
 	if record.Left, err = store.Apply(r.left, wanted); err != nil {
@@ -121,10 +124,12 @@ func (r *Run) undo(store *snapshot.Store, q UndoRequest, paths []string, result 
 }
 
 // checkUnedited refuses to overwrite what is not the run's own work.
-func (r *Run) checkUnedited(steps, wanted snapshot.Changes, force bool) error {
-	expected := wanted.ByPath()
-	edited := steps.Where(func(step snapshot.Change) bool { return step.Old != expected[step.Path].Old })
-	if len(edited) == 0 || force {
+func (r *Run) checkUnedited(steps, wanted snapshot.Changes, q UndoRequest) error {
+	expected, unseen := wanted.ByPath(), setOf(r.edited)
+	edited := steps.Where(func(step snapshot.Change) bool {
+		return step.Old != expected[step.Path].Old || unseen[step.Path] && !q.Redo
+	})
+	if len(edited) == 0 || q.Force {
 		return nil
 	}
 	return fault.New("edited since the run, so nothing was undone: %s", text.List(edited.Paths(), 10)).
@@ -143,6 +148,12 @@ func (r *Run) carryOut(store *snapshot.Store, record undoing, to snapshot.Snapsh
 	if err := store.Restore(r.Root, to, steps); err != nil {
 		return err
 	}
-	result.Restored, result.Next = append(result.Restored, steps.Paths()...), r.command("undo", "--redo")
-	return r.add(Event{Kind: Undone, Undo: &record})
+	result.Restored, result.RestoredCount, result.Next = firstOf(steps.Paths(), 1<<10), len(steps), r.command("undo", "--redo")
+	if record.Redo {
+		result.Next = r.command("undo")
+	}
+	if err := r.add(Event{Kind: Undone, Undo: &record}); err != nil || !r.settled() {
+		return err
+	}
+	return r.index()
 }

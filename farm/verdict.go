@@ -17,15 +17,16 @@ type Outcome string
 
 // The outcomes.
 const (
-	Passed      Outcome = "passed"
-	Failed      Outcome = "failed"
-	OutOfBounds Outcome = "out_of_bounds"
-	Blocked     Outcome = "blocked"
-	Unchanged   Outcome = "unchanged"
-	WorkerError Outcome = "worker_error"
-	Stopped     Outcome = "stopped"
-	Interrupted Outcome = "interrupted"
-	Running     Outcome = "running"
+	Passed        Outcome = "passed"
+	Failed        Outcome = "failed"
+	OutOfBounds   Outcome = "out_of_bounds"
+	Blocked       Outcome = "blocked"
+	Unchanged     Outcome = "unchanged"
+	NeedsApproval Outcome = "needs_approval"
+	WorkerError   Outcome = "worker_error"
+	Stopped       Outcome = "stopped"
+	Interrupted   Outcome = "interrupted"
+	Running       Outcome = "running"
 )
 
 // ExitCode is the status with which a command reports the outcome.
@@ -72,6 +73,10 @@ type Verdict struct {
 	// Summary is the start and the end of the report, where the run did not pass.
 	Summary string `json:"summary,omitempty"`
 	Log     string `json:"log"`
+	// Screen is what an agent showed, where it waits for a person or wrote no report.
+	Screen string `json:"screen,omitempty"`
+	// Matched is the line that `wait --pattern` found.
+	Matched string `json:"matched,omitempty"`
 	// Prompt is what to tell an external worker.
 	Prompt string `json:"prompt,omitempty"`
 	Next   string `json:"next"`
@@ -141,6 +146,9 @@ func (r *Run) Verdict() (*Verdict, error) {
 	switch {
 	case r.refusal != nil:
 		return nil, r.refusal
+	case v == nil && r.live && r.asked != nil:
+		v = r.newVerdict(NeedsApproval, r.asked.Text)
+		v.Screen, v.Next = r.asked.Screen, r.command("wait")+"  # once a person has answered"
 	case v == nil && r.live:
 		v = r.newVerdict(Running, r.activity())
 		v.Next = r.command("wait")
@@ -149,7 +157,11 @@ func (r *Run) Verdict() (*Verdict, error) {
 		v.Seconds = math.Round(r.seconds + r.Updated.Sub(r.launched).Seconds())
 		v.Next = r.command("resume")
 	}
-	return v.fitted(), nil
+	fitted := v.fitted()
+	if r.lastKind == Undone && len(r.undos) > 0 {
+		fitted.Notes = append(fitted.Notes, "undo has changed the tree since this verdict")
+	}
+	return fitted, nil
 }
 
 // activity says what an unsettled run is doing.
@@ -163,10 +175,10 @@ func (r *Run) activity() string {
 	return fmt.Sprintf("running turn %d of at most %d", r.round+1, r.Rounds+1)
 }
 
-// The sizes of a verdict's JSON, with room for a line end.
+// The sizes of a verdict's JSON, with room for one more short note.
 const (
-	passBytes  = 1990
-	otherBytes = 5990
+	passBytes  = 1940
+	otherBytes = 5940
 )
 
 // fitted shortens the longest parts first, until the verdict is within its size.
@@ -179,6 +191,7 @@ func (v Verdict) fitted() *Verdict {
 		cut := v
 		cut.Reason, cut.Summary = text.Clip(v.Reason, share/2), text.Clip(v.Summary, share/3)
 		cut.Gate.Command, cut.Gate.Output = text.Clip(v.Gate.Command, share/3), text.Clip(v.Gate.Output, share)
+		cut.Screen = text.Clip(v.Screen, share)
 		cut.Changed, cut.Violations = firstOf(v.Changed, share/2), firstOf(v.Violations, share/2)
 		cut.Notes = make([]string, len(v.Notes))
 		for i, note := range v.Notes {

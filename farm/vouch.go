@@ -21,6 +21,7 @@ type uncommitted struct {
 	Task    string        `json:"task"`
 	Command string        `json:"command"`
 	Timeout time.Duration `json:"timeout"`
+	Env     []string      `json:"env,omitempty"`
 	// Files has the id of each changed file as it passed, and "" for a deleted one.
 	Files map[string]string `json:"files"`
 	// CommittedOn is the commit on top of which the hook let the work through.
@@ -43,11 +44,11 @@ func (s *supervisor) vouch(j judgment) error {
 	if err := s.project.receipts().Record(j.tree.Tree, script, s.lastGate.State); err != nil || j.outcome != Passed || s.passed {
 		return err
 	}
-	return s.project.keepUncommitted(s.Task, s.Brief.Accept, s.GateTimeout, j.Changes)
+	return s.project.keepUncommitted(uncommitted{Task: s.Task, Command: s.Brief.Accept, Timeout: s.GateTimeout, Env: s.taskVariables()}, j.Changes)
 }
 
-func (p Project) keepUncommitted(task, command string, timeout time.Duration, changes snapshot.Changes) error {
-	work := uncommitted{Task: task, Command: command, Timeout: timeout, Files: map[string]string{}}
+func (p Project) keepUncommitted(work uncommitted, changes snapshot.Changes) error {
+	work.Files = map[string]string{}
 	for _, change := range changes.Stored() {
 		work.Files[change.Path] = change.New.ID
 	}

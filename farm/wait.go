@@ -1,6 +1,7 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -8,17 +9,28 @@ import (
 	"farm/internal/proc"
 )
 
-// Wait blocks until the run's supervisor has ended or ctx has, and returns how
-// the run then stands. It hands each line of progress to report, from the
-// dispatch or the last resume on.
-func (r *Run) Wait(ctx context.Context, report func(line string)) (*Verdict, error) {
+// Caller is who waits for a run.
+type Caller struct {
+	// Progress gets each line of progress, from the dispatch or the last resume on.
+	Progress func(line string)
+	// Person says that the caller can answer a worker's question, and so goes on waiting through it.
+	Person bool
+}
+
+// Patient is a Caller that waits in silence until the end.
+var Patient = Caller{Progress: func(string) {}, Person: true}
+
+func (r *Run) worthWaiting(caller Caller) bool { return r.live && (r.asked == nil || caller.Person) }
+
+// Wait blocks until the run's supervisor has ended or ctx has, and returns how the run then stands.
+func (r *Run) Wait(ctx context.Context, caller Caller) (*Verdict, error) {
 	if r.live {
-		if err := r.replay(report); err != nil {
+		if err := r.replay(caller.Progress); err != nil {
 			return nil, err
 		}
 	}
-	for r.live && ctx.Err() == nil {
-		if err := r.follow(ctx, report); err != nil {
+	for r.worthWaiting(caller) && ctx.Err() == nil {
+		if err := r.follow(ctx, caller); err != nil {
 			return nil, err
 		}
 	}
@@ -44,12 +56,12 @@ func (r *Run) replay(report func(line string)) error {
 }
 
 // follow reads the journal each time that the supervisor adds to it, and sleeps in between.
-func (r *Run) follow(ctx context.Context, report func(line string)) error {
+func (r *Run) follow(ctx context.Context, caller Caller) error {
 	read := func() error {
 		events, err := r.refresh()
 		for _, event := range events {
 			if event.Text != "" {
-				report(event.Text)
+				caller.Progress(event.Text)
 			}
 		}
 		return err
@@ -70,7 +82,7 @@ func (r *Run) follow(ctx context.Context, report func(line string)) error {
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	for wake := make([]byte, 256); ; {
 		_, ended := conn.Read(wake)
-		if err := read(); err != nil || ended != nil || !r.live {
+		if err := read(); err != nil || ended != nil || !r.worthWaiting(caller) {
 			return err
 		}
 	}
@@ -86,11 +98,16 @@ func (r *Run) Stop(ctx context.Context) (*Verdict, error) {
 			return nil, fault.New("the supervisor of %s cannot be reached: %v", r.Task, err).
 				WithHint("end its process, `farm %s %s`, and run this command again", SuperviseCommand, r.dir)
 		}
-		if _, err := r.Wait(ctx, func(string) {}); err != nil || r.live {
+		if _, err := r.Wait(ctx, Patient); err != nil || r.live {
 			return r.Verdict()
 		}
 	}
 	if r.settled() && !r.handedOver() {
+		if r.agent != nil { // It stays in its pane after a run that did not pass.
+			if _, err := (proc.Family{Mark: r.ID, Spare: r.paneShell()}).End(); err != nil {
+				return nil, err
+			}
+		}
 		return r.Verdict()
 	}
 	// Nobody is left to do it: the supervisor died, or the worker is the caller's own.
@@ -99,10 +116,10 @@ func (r *Run) Stop(ctx context.Context) (*Verdict, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	if _, err := (proc.Family{Mark: r.ID}).End(); err != nil {
+	if _, err := (proc.Family{Mark: r.ID, Spare: r.paneShell()}).End(); err != nil {
 		return nil, err
 	}
-	if err := r.project.settleIfHolder(r); err != nil {
+	if err := cmp.Or(r.project.settleIfHolder(r), r.restoreBrief(r.add)); err != nil {
 		return nil, err
 	}
 	v := r.newVerdict(Stopped, "it was told to stop")

@@ -6,6 +6,7 @@ import (
 
 	"farm/brief"
 	"farm/internal/snapshot"
+	"farm/internal/text"
 )
 
 // Terms say what may change. They are fixed before the work starts.
@@ -57,7 +58,7 @@ func (t Terms) Judge(store *snapshot.Store, base, now snapshot.Snapshot) (Findin
 			permitted = append(permitted, change)
 		}
 	}
-	wiped, err := t.wiped(store, permitted)
+	wiped, overwritten, err := t.wiped(store, permitted)
 	if err != nil {
 		return Finding{}, err
 	}
@@ -65,6 +66,9 @@ func (t Terms) Judge(store *snapshot.Store, base, now snapshot.Snapshot) (Findin
 		finding.Violations = append(finding.Violations, Violation{change, "uncommitted work was wiped"})
 	}
 	finding.Notes, err = testNotes(store, base, now, changes.Stored())
+	if len(overwritten) > 0 {
+		finding.Notes = append(finding.Notes, "none of the uncommitted lines is left in: "+text.List(overwritten, 5))
+	}
 	return finding, err
 }
 
@@ -119,7 +123,7 @@ func (s Steering) changedBy(store *snapshot.Store, change snapshot.Change) (bool
 // Inside the boundary it is part of the work, and the judge's own files never are by-products.
 func (t Terms) MayBeByProduct(change snapshot.Change) bool {
 	file := change.Path
-	if !change.New.Exists() || file == snapshot.ConfigFile || change.Guarded && snapshot.IsEnvFile(path.Base(file)) ||
+	if !change.New.Exists() || file == snapshot.ConfigFile || t.Boundary.ForbidsByName(file) || change.Guarded && snapshot.IsEnvFile(path.Base(file)) ||
 		path.Dir(file) == ".git/hooks" || slices.ContainsFunc(t.Steering, func(rule Steering) bool { return rule.Covers(file) }) {
 		return false
 	}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,26 +14,27 @@ import (
 const pathsPerCommand = git.PathsPerCommand
 
 // wiped picks the changes that took uncommitted work away: the file differed
-// from its commit at the start, and is now gone or back at that commit.
-func (t Terms) wiped(store *snapshot.Store, changes snapshot.Changes) (snapshot.Changes, error) {
+// from its commit at the start, and is now gone or back at that commit. It also
+// names the files that may have been wiped and then edited.
+func (t Terms) wiped(store *snapshot.Store, changes snapshot.Changes) (wiped snapshot.Changes, overwritten []string, err error) {
 	byRepo := map[string]snapshot.Changes{}
 	for _, change := range changes {
 		if dir, ok := t.repoOf(change.Path); ok {
 			byRepo[dir] = append(byRepo[dir], change)
 		}
 	}
-	var wiped snapshot.Changes
 	for dir, changes := range byRepo {
-		repo := checkout{store: store, dir: dir, head: t.Heads[dir], git: git.Runner{Dir: filepath.Join(t.Root, dir)}}
-		for some := range slices.Chunk(changes, pathsPerCommand) {
+		repo := &checkout{store: store, dir: dir, head: t.Heads[dir], git: git.Runner{Dir: filepath.Join(t.Root, dir)}}
+		for some := range slices.Chunk(changes, git.PathsPerCommand) {
 			found, err := repo.wiped(some)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			wiped = append(wiped, found...)
 		}
+		overwritten = append(overwritten, repo.overwritten...)
 	}
-	return wiped, nil
+	return wiped, overwritten, nil
 }
 
 // repoOf finds the innermost checkout that holds file.
@@ -50,11 +52,14 @@ type checkout struct {
 	store     *snapshot.Store
 	git       git.Runner
 	dir, head string
+
+	compared    int
+	overwritten []string
 }
 
-func (c checkout) local(change snapshot.Change) string { return change.Path[len(c.dir):] }
+func (c *checkout) local(change snapshot.Change) string { return change.Path[len(c.dir):] }
 
-func (c checkout) wiped(changes snapshot.Changes) (snapshot.Changes, error) {
+func (c *checkout) wiped(changes snapshot.Changes) (snapshot.Changes, error) {
 	committed := c.committed(changes)
 	// A snapshot has the bytes on disk, and a commit what git's filters make of
 	// them. Equal ids settle it. For the rest, git has to apply its filters.
@@ -70,6 +75,7 @@ func (c checkout) wiped(changes snapshot.Changes) (snapshot.Changes, error) {
 	for _, change := range changes {
 		file := c.local(change)
 		if change.New.Exists() && change.New.ID != committed[file] && filtered[file] != committed[file] {
+			c.compareLines(change, committed[file])
 			continue
 		}
 		if change.Old.Exists() && committed[file] != "" {
@@ -92,7 +98,7 @@ func (c checkout) wiped(changes snapshot.Changes) (snapshot.Changes, error) {
 
 // committed returns the id that each file has in the commit. If the commit can
 // no longer be read, no file counts as committed, which errs on the safe side.
-func (c checkout) committed(changes snapshot.Changes) map[string]string {
+func (c *checkout) committed(changes snapshot.Changes) map[string]string {
 	if c.head == "" {
 		return nil
 	}
@@ -105,7 +111,7 @@ func (c checkout) committed(changes snapshot.Changes) map[string]string {
 }
 
 // filtered returns the id that `git add` would give each regular file.
-func (c checkout) filtered(changes snapshot.Changes) (map[string]string, error) {
+func (c *checkout) filtered(changes snapshot.Changes) (map[string]string, error) {
 	var files []string
 	for _, change := range changes {
 		// A file that is gone by now leaves the judgment out of date anyway.
@@ -122,4 +128,31 @@ func (c checkout) filtered(changes snapshot.Changes) (map[string]string, error) 
 		ids[files[i]] = id
 	}
 	return ids, err
+}
+
+// mostCompared bounds the git calls that a mere note is worth.
+const mostCompared = 20
+
+// compareLines notes a file that has kept none of the lines that it had over its commit.
+func (c *checkout) compareLines(change snapshot.Change, committedID string) {
+	if c.compared++; c.compared > mostCompared || !change.Old.Exists() {
+		return
+	}
+	lines := func(content string, _ error) map[string]bool { // What cannot be read makes no note.
+		set := map[string]bool{"": true}
+		for line := range strings.Lines(content) {
+			set[strings.TrimSpace(line)] = true
+		}
+		return set
+	}
+	own, committed := lines(c.store.ReadBlob(change.Old.ID)), lines(c.git.Output("cat-file", "blob", committedID))
+	if maps.DeleteFunc(own, func(line string, _ bool) bool { return committed[line] }); len(own) == 0 {
+		return
+	}
+	for line := range lines(c.store.ReadBlob(change.New.ID)) {
+		if own[line] {
+			return
+		}
+	}
+	c.overwritten = append(c.overwritten, change.Path)
 }

@@ -29,12 +29,15 @@ const replayBytes = 256 << 10
 // Terminal is a run's own terminal. Workers run on its pty one after another,
 // and any number of viewers watch.
 type Terminal struct {
-	mu      sync.Mutex
-	size    Size
-	pty     *os.File // nil between workers
-	recent  []byte
-	viewers map[chan []byte]bool
-	closed  bool
+	mu     sync.Mutex
+	size   Size
+	pty    *os.File // nil between workers
+	recent []byte
+	screen screen
+	// unanswered is the end of what the worker has printed since it was last typed to.
+	unanswered []byte
+	viewers    map[chan []byte]bool
+	closed     bool
 }
 
 // NewTerminal returns a terminal with nothing on it.
@@ -45,6 +48,7 @@ func NewTerminal() *Terminal {
 // Run runs cmd on a new pty, and copies what it prints to output.
 func (t *Terminal) Run(ctx context.Context, family proc.Family, cmd *exec.Cmd, output io.Writer) (proc.Exit, error) {
 	t.mu.Lock()
+	t.screen.clear()
 	master, err := start(cmd, t.size)
 	t.pty = master
 	t.mu.Unlock()
@@ -54,7 +58,7 @@ func (t *Terminal) Run(ctx context.Context, family proc.Family, cmd *exec.Cmd, o
 	defer func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.pty = nil
+		t.pty, t.unanswered = nil, nil
 	}()
 	return family.Await(ctx, cmd, master, output)
 }
@@ -82,6 +86,20 @@ func (s Size) winsize() *pty.Winsize { return &pty.Winsize{Cols: uint16(s.Cols),
 func (t *Terminal) Write(data []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.screen.add(data)
+	if len(t.unanswered) > 16<<10 {
+		t.unanswered = t.unanswered[:copy(t.unanswered, t.unanswered[8<<10:])]
+	}
+	t.unanswered = append(t.unanswered, data...)
+	if len(t.viewers) == 0 && t.pty != nil && bytes.Contains(data, []byte("\x1b[6n")) {
+		// Programs ask where the cursor is and wait. With no viewer, nobody else would answer.
+		go t.pty.WriteString("\x1b[1;1R") //nolint:errcheck // The program may have ended.
+	}
+	t.show(data)
+	return len(data), nil
+}
+
+func (t *Terminal) show(data []byte) {
 	if len(t.recent) > 2*replayBytes {
 		t.recent = t.recent[:copy(t.recent, t.recent[replayBytes:])]
 	}
@@ -92,16 +110,55 @@ func (t *Terminal) Write(data []byte) (int, error) {
 		default: // A slow viewer misses output; it never holds up the worker.
 		}
 	}
-	if len(t.viewers) == 0 && t.pty != nil && bytes.Contains(data, []byte("\x1b[6n")) {
-		// Programs ask where the cursor is and wait. With no viewer, nobody else would answer.
-		go t.pty.WriteString("\x1b[1;1R") //nolint:errcheck // The program may have ended.
-	}
-	return len(data), nil
 }
 
-// Print shows lines of plain text.
+// Print shows lines of farm's own.
 func (t *Terminal) Print(lines string) {
-	_, _ = t.Write([]byte(strings.ReplaceAll(lines, "\n", "\r\n")))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.show([]byte(strings.ReplaceAll(lines, "\n", "\r\n")))
+}
+
+// Screen returns what the last worker has drawn, and whether it still runs.
+func (t *Terminal) Screen() (screen string, running bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.screen.text(t.size), t.pty != nil
+}
+
+// Unanswered returns the last of what the worker has printed since it was typed to.
+func (t *Terminal) Unanswered() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.unanswered)
+}
+
+// Watched reports whether a viewer is attached.
+func (t *Terminal) Watched() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.viewers) > 0
+}
+
+// HidesInput reports whether the worker reads a line without showing it, as for a password.
+func (t *Terminal) HidesInput() (hidden bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.control(func(fd int) {
+		modes, err := unix.IoctlGetTermios(fd, getTermios)
+		hidden = err == nil && modes.Lflag&unix.ECHO == 0 && modes.Lflag&unix.ICANON != 0
+	})
+	return hidden
+}
+
+// control calls use with the pty, if there is one. File.Fd would make the file block again.
+func (t *Terminal) control(use func(fd int)) {
+	if t.pty == nil {
+		return
+	}
+	if raw, err := t.pty.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { use(int(fd)) }) // It fails only once the worker has ended.
+	}
 }
 
 // View copies the recent output and all that follows to w, until the terminal
@@ -137,6 +194,7 @@ func (t *Terminal) View(ctx context.Context, w io.Writer) {
 func (t *Terminal) Type(keys []byte) error {
 	t.mu.Lock()
 	master := t.pty
+	t.unanswered = nil
 	t.mu.Unlock()
 	if master == nil {
 		return errors.New("no worker is running just now")
@@ -153,15 +211,9 @@ func (t *Terminal) Resize(size Size) {
 		return
 	}
 	t.size = size
-	if t.pty == nil {
-		return
-	}
-	// pty.Setsize would make the file block again.
-	if raw, err := t.pty.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { // It fails only once the worker has ended.
-			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(size.Cols), Row: uint16(size.Rows)})
-		})
-	}
+	t.control(func(fd int) {
+		_ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(size.Cols), Row: uint16(size.Rows)}) // The next worker gets it anyway.
+	})
 }
 
 // Close lets each viewer finish.

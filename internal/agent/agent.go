@@ -13,6 +13,7 @@ import (
 	openai "github.com/sashabaranov/go-openai"
 
 	"farm/brief"
+	"farm/internal/inbox"
 	"farm/internal/text"
 )
 
@@ -39,6 +40,9 @@ type Job struct {
 	// Both are absolute.
 	Brief  string `json:"brief"`
 	Report string `json:"report"`
+
+	// Inbox has the messages that the model gets between its steps.
+	Inbox inbox.Inbox `json:"inbox,omitempty"`
 
 	Boundary brief.Boundary `json:"boundary"`
 	// Protected files may not be written, whatever the boundary says. They are
@@ -93,11 +97,11 @@ func work(ctx context.Context, job Job, log *eventLog) (err error) {
 	if err := session.add(message{Role: openai.ChatMessageRoleUser, Content: prompt}); err != nil {
 		return err
 	}
-	return converse(ctx, model, space, session, log)
+	return converse(ctx, model, space, session, job.Inbox, log)
 }
 
 // converse lets the model answer, and runs its tool calls, until it makes none.
-func converse(ctx context.Context, model *model, space *workspace, session *session, log *eventLog) error {
+func converse(ctx context.Context, model *model, space *workspace, session *session, messages inbox.Inbox, log *eventLog) error {
 	for range maxSteps {
 		reply, err := model.ask(ctx, &session.history)
 		if err != nil {
@@ -119,6 +123,11 @@ func converse(ctx context.Context, model *model, space *workspace, session *sess
 			result := space.call(ctx, call.Function)
 			log.toolEnded(call, result)
 			if err := session.add(toolMessage(call, result.text)); err != nil {
+				return err
+			}
+		}
+		if sent := messages.Take(); sent != "" {
+			if err := session.add(message{Role: openai.ChatMessageRoleUser, Content: sent}); err != nil {
 				return err
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"farm/farm"
+	"farm/internal/fault"
 	"farm/internal/journal"
 	"farm/mux"
 )
@@ -20,9 +21,32 @@ import (
 // detachKey is Ctrl-], which no agent's interface uses.
 const detachKey = 0x1d
 
-// resetModes turns off what a worker's interface may have turned on: the
-// alternate screen, mouse, focus and paste reports, and extended keys.
-const resetModes = "\x1b[?1047l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[<u\x1b[?25h\x1b[0m"
+type attachCmd struct {
+	Task string `arg:"" help:"Name of the task."`
+}
+
+func (*attachCmd) Help() string {
+	return "Ctrl-] detaches, and the run goes on.\n\n" + example("farm attach fix-parser")
+}
+
+func (cmd *attachCmd) Run(c *console, project farm.Project) error {
+	if !isTerminal(os.Stdin) || c.json {
+		return fault.New("attach needs a terminal").WithHint("`farm peek %s -f` works anywhere", cmd.Task)
+	}
+	run, err := project.Latest(cmd.Task)
+	if err != nil {
+		return err
+	}
+	attachment, err := run.Attach()
+	if err != nil {
+		return err
+	}
+	if detached, err := view(attachment, readKeys()); detached || err != nil {
+		fmt.Fprintln(os.Stderr, "\nfarm: detached; the run goes on")
+		return err
+	}
+	return c.verdict(run.Wait(context.Background(), farm.Patient))
+}
 
 // readKeys delivers what is typed, and closes the channel at the end of stdin.
 func readKeys() <-chan []byte {
@@ -48,7 +72,7 @@ func view(attachment *farm.Attachment, keys <-chan []byte) (detached bool, err e
 		return false, err
 	}
 	defer func() {
-		fmt.Print(resetModes)
+		fmt.Print(mux.ResetModes)
 		err = term.Restore(int(os.Stdin.Fd()), cooked)
 	}()
 	resized := make(chan os.Signal, 1)
@@ -91,7 +115,7 @@ func showWindow(runDir string) error {
 	} else if detached, err := view(attachment, keys); detached || err != nil {
 		return err
 	}
-	if verdict, err := run.Wait(context.Background(), func(string) {}); err == nil {
+	if verdict, err := run.Wait(context.Background(), farm.Patient); err == nil {
 		if verdict.Outcome == farm.Passed {
 			return nil
 		}

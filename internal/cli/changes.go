@@ -55,7 +55,7 @@ func (cmd *undoCmd) Run(c *console, project farm.Project) error {
 	return show(c, undo, func(u farm.Undo) string {
 		var rows [][]string
 		if len(u.Restored) > 0 {
-			rows = append(rows, []string{"restored", text.List(u.Restored, 20)}, []string{"to reverse", u.Next})
+			rows = append(rows, []string{"restored", listOf(u.Restored, u.RestoredCount)}, []string{"to reverse", u.Next})
 		}
 		for _, note := range u.Notes {
 			rows = append(rows, []string{"note", note})

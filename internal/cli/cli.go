@@ -18,6 +18,7 @@ import (
 	"farm/internal/fault"
 	"farm/internal/text"
 	"farm/internal/worker"
+	"farm/mux"
 )
 
 type commands struct {
@@ -38,7 +39,12 @@ type commands struct {
 	Resume   resumeCmd   `cmd:"" group:"One task" help:"Go on with a run that did not pass."`
 	Stop     stopCmd     `cmd:"" group:"One task" help:"End a run and all its processes."`
 
-	Status statusCmd `cmd:"" group:"Watch" help:"List the tasks."`
+	Status  statusCmd  `cmd:"" group:"Watch" help:"List the tasks."`
+	Peek    peekCmd    `cmd:"" group:"Watch" help:"Show a worker's screen, or the end of its log."`
+	Attach  attachCmd  `cmd:"" group:"Watch" help:"Join a worker's terminal."`
+	Send    sendCmd    `cmd:"" group:"Watch" help:"Give a running worker a message."`
+	Rescue  rescueCmd  `cmd:"" group:"Watch" help:"Answer a prompt at which a worker waits."`
+	Handoff handoffCmd `cmd:"" group:"Watch" help:"Write a report from which a new orchestrator can take over."`
 
 	Hook hookCmd `cmd:"" group:"Connect" help:"Install or remove the pre-commit hook."`
 }
@@ -73,6 +79,9 @@ func Main(args []string) int {
 func run(c *console, args []string) error {
 	if hidden, ok := hiddenCommand(args); ok {
 		return hidden(args[1])
+	}
+	if c.json && slices.Contains(args, "--version") {
+		return show(c, map[string]string{"version": version()}, nil)
 	}
 	var all commands
 	parser, err := kong.New(&all, kong.Name("farm"), kong.Vars{"version": "farm " + version()},
@@ -109,6 +118,14 @@ func hiddenCommand(args []string) (func(path string) error, bool) {
 		farm.DetachCommand:    farm.Detach,
 		farm.SuperviseCommand: farm.Supervise,
 		farm.WindowCommand:    showWindow,
+		mux.ShellCommand:      mux.BecomeShell,
+		worker.SignalCommand: func(runDir string) error {
+			if err := worker.Signal(runDir, os.Stdin, os.Stdout); err != nil {
+				fmt.Fprintln(os.Stderr, "farm:", err)
+				return exitStatus(1) // To an agent, a hook's status 2 is a decision.
+			}
+			return nil
+		},
 		worker.AgentCommand: func(job string) error {
 			ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
 			defer stop()

@@ -99,6 +99,11 @@ func newProgress() *progress {
 	return p
 }
 
+// caller is this process as one who waits. Only a person at a terminal can answer a worker.
+func (p *progress) caller() farm.Caller {
+	return farm.Caller{Progress: p.report, Person: isTerminal(os.Stdin) && isTerminal(os.Stderr)}
+}
+
 func (p *progress) report(line string) {
 	line = "farm: " + plain(line)
 	p.mu.Lock()

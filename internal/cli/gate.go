@@ -100,7 +100,9 @@ func (cmd *hookCmd) Run(c *console, project farm.Project) error {
 			return table([]string{"installed", change.Hook})
 		case change.Earlier != "":
 			return table([]string{"put back the earlier", change.Hook})
+		case change.Removed:
+			return table([]string{"removed", change.Hook})
 		}
-		return table([]string{"removed", change.Hook})
+		return "there is no hook to remove\n"
 	})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -98,23 +99,34 @@ func describePreview(p farm.Preview) string {
 }
 
 type waitCmd struct {
-	Task string `arg:"" help:"Name of the task."`
+	farm.WaitRequest
 	waiting
 }
 
-func (*waitCmd) Help() string { return example("farm wait fix-parser --wait 90s") }
+func (*waitCmd) Help() string {
+	return example("farm wait fix-parser --wait 90s", "farm wait api docs --any", "farm wait fix-parser --pattern 'Continue\\?'")
+}
 
 func (cmd *waitCmd) Run(c *console, project farm.Project) error {
 	ctx, cancel := cmd.context()
 	defer cancel()
-	run, err := project.Latest(cmd.Task)
+	shown := newProgress()
+	all, err := project.WaitFor(ctx, cmd.WaitRequest, shown.caller())
+	shown.stop()
 	if err != nil {
 		return err
 	}
-	shown := newProgress()
-	verdict, err := run.Wait(ctx, shown.report)
-	shown.stop()
-	return c.verdict(verdict, err)
+	if len(cmd.Tasks) == 1 {
+		return c.verdict(all.Tasks[0], nil)
+	}
+	err = show(c, all, func(all farm.Verdicts) string {
+		var texts []string
+		for _, v := range all.Tasks {
+			texts = append(texts, describeVerdict(v))
+		}
+		return strings.Join(texts, "\n")
+	})
+	return cmp.Or(err, error(exitStatus(all.Outcome.ExitCode())))
 }
 
 type resumeCmd struct {

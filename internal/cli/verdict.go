@@ -48,7 +48,7 @@ func (c *console) see(ctx context.Context, run *farm.Run) error {
 		defer release()
 	}
 	shown := newProgress()
-	verdict, err := run.Wait(interruptible, shown.report)
+	verdict, err := run.Wait(interruptible, shown.caller())
 	if interruptible.Err() != nil && ctx.Err() == nil {
 		shown.report("stopping")
 		verdict, err = run.Stop(context.Background())
@@ -100,6 +100,10 @@ func describeVerdict(v *farm.Verdict) string {
 	if v.Summary != "" {
 		out.WriteString(indented(v.Summary))
 	}
+	if v.Screen != "" {
+		out.WriteString("screen\n" + indented(v.Screen))
+	}
+	line("matched", v.Matched)
 	line("log", v.Log)
 	if v.Outcome != farm.Passed {
 		line("pane", v.Pane)

@@ -17,17 +17,27 @@ type Stage struct {
 	Tree string
 	// Touched has the staged id of each path that the commit changes, and "" for a deletion.
 	Touched map[string]string
+	// File is the staged content of the file that ReadStage was asked for, or nil if that is not tracked.
+	File *string
 }
 
 // ReadStage reads the index of the checkout at root. Inside a hook that is the
 // one which git names: `commit -a` and `commit PATH` each build their own.
-func ReadStage(root string) (Stage, error) {
+func ReadStage(root, file string) (Stage, error) {
 	stage := Stage{git: Runner{Dir: root}, Touched: map[string]string{}}
 	if index := os.Getenv("GIT_INDEX_FILE"); index != "" {
 		stage.git.Env = []string{"GIT_INDEX_FILE=" + index}
 	}
 	var writing errgroup.Group
-	writing.Go(func() (err error) { stage.Tree, err = stage.git.Lookup("write-tree"); return err })
+	writing.Go(func() (err error) {
+		if stage.Tree, err = stage.git.Lookup("write-tree"); err != nil {
+			return err
+		}
+		if content, missing := stage.git.Output("cat-file", "blob", stage.Tree+":"+file); missing == nil {
+			stage.File = &content
+		}
+		return nil
+	})
 	// Unlike diff-index, this also works before the first commit.
 	records, err := stage.git.Records("diff", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
 	if err := errors.Join(writing.Wait(), err); err != nil {

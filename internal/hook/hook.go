@@ -41,6 +41,7 @@ exec "$farm" gate --staged
 type Change struct {
 	Hook      string `json:"hook"`
 	Installed bool   `json:"installed"`
+	Removed   bool   `json:"removed"`
 	// Earlier is the hook that was there before farm's, if any.
 	Earlier string `json:"earlier"`
 }
@@ -119,7 +120,7 @@ func Uninstall(root string) (Change, error) {
 	case !ours:
 		return Change{Hook: file}, nil
 	case exists(file + earlierSuffix):
-		return Change{Hook: file, Earlier: file}, os.Rename(file+earlierSuffix, file)
+		return Change{Hook: file, Removed: true, Earlier: file}, os.Rename(file+earlierSuffix, file)
 	}
-	return Change{Hook: file}, os.Remove(file)
+	return Change{Hook: file, Removed: true}, os.Remove(file)
 }

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"os/exec"
 	"sync"
 )
 
@@ -13,3 +14,14 @@ var Self = sync.OnceValue(func() string {
 	}
 	return path
 })
+
+// Bash finds the shell also under the short PATH that a git client gives its hooks.
+func Bash() string {
+	if path, err := exec.LookPath("bash"); err == nil {
+		return path
+	}
+	return "/bin/bash"
+}
+
+// Members lists the living processes of the family.
+func (f Family) Members() ([]int, error) { return f.members(nil) }

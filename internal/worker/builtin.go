@@ -42,8 +42,8 @@ func (builtin) Begin(turn Turn, out Output) (Reader, error) {
 	config := turn.Worker.Config
 	job := agent.Job{
 		BaseURL: config.BaseURL, APIKeyEnv: config.APIKeyEnv, Model: turn.Worker.Model,
-		Root: turn.Root, Prompt: turn.prompt(), Session: filepath.Join(turn.Dir, "builtin-session.jsonl"),
-		Brief: turn.Brief, Report: turn.Report, Boundary: turn.Boundary, Protected: turn.Protected, ReadOnly: turn.ReadOnly,
+		Root: turn.Root, Prompt: turn.Prompt(), Session: filepath.Join(turn.Dir, "builtin-session.jsonl"),
+		Inbox: turn.Inbox(), Brief: turn.Brief, Report: turn.Report, Boundary: turn.Boundary, Protected: turn.Protected, ReadOnly: turn.ReadOnly,
 	}
 	if socket, ok := strings.CutPrefix(config.BaseURL, "unix:"); ok {
 		job.BaseURL, job.Socket = "http://localhost/v1", socket

@@ -20,7 +20,7 @@ func (command) Metered(pairs.Worker) bool { return false }
 
 func (command) Argv(turn Turn) []string {
 	// One pass, so that a placeholder inside a value stays text.
-	fill := strings.NewReplacer("{prompt}", turn.prompt(), "{brief}", turn.Brief, "{model}", turn.Worker.Model, "{session}", turn.Session)
+	fill := strings.NewReplacer("{prompt}", turn.Prompt(), "{brief}", turn.Brief, "{model}", turn.Worker.Model, "{session}", turn.Session)
 	argv := make([]string, len(turn.Worker.Config.Command))
 	for i, word := range turn.Worker.Config.Command {
 		argv[i] = fill.Replace(word)

@@ -10,6 +10,7 @@ import (
 
 	"farm/brief"
 	"farm/internal/fault"
+	"farm/internal/inbox"
 	"farm/internal/secret"
 	"farm/pairs"
 )
@@ -30,7 +31,11 @@ type Turn struct {
 	ReadOnly  bool
 }
 
-func (t Turn) prompt() string { return brief.Prompt(t.Brief) }
+// Prompt is the one line that starts the turn.
+func (t Turn) Prompt() string { return brief.Prompt(t.Brief) }
+
+// Inbox holds the run's messages for its worker.
+func (t Turn) Inbox() inbox.Inbox { return inbox.Inbox(filepath.Join(t.Dir, "inbox")) }
 
 // Output is where a turn's news goes.
 type Output struct {
@@ -75,10 +80,12 @@ func For(w pairs.Worker) Driver {
 		return command{}
 	case w.CLI == "builtin":
 		return builtin{}
-	case w.CLI == "pi":
-		return pi{}
+	case w.CLI == "claude":
+		return claude{}
+	case w.CLI == "codex":
+		return codex{}
 	}
-	return unsupported{}
+	return pi{} // The configuration lets no other name through without a command.
 }
 
 // Installs has the command that installs each agent CLI that farm has a driver for.
@@ -100,11 +107,4 @@ func checkInstalled(program, root string) error {
 		return missing.WithHint("install it with `%s`, or choose another worker in %s (`farm init` writes a start)", install, pairs.UserFile())
 	}
 	return missing.WithHint("install it, or correct the command in %s", pairs.UserFile())
-}
-
-// unsupported is an agent CLI that cannot work on farm's own terminal.
-type unsupported struct{ command }
-
-func (unsupported) Check(w pairs.Worker, _ string) error {
-	return fault.New("farm has no driver for %s", w.CLI).WithHint("choose another worker with --worker")
 }
