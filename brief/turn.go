@@ -27,6 +27,10 @@ const (
 	NoTests
 	// Holdout keeps the command and its output from the worker.
 	Holdout
+	// Strayed, Conflicted and Together arise only in a worktree.
+	Strayed
+	Conflicted
+	Together
 )
 
 // Failure is a red gate.
@@ -38,6 +42,8 @@ type Failure struct {
 	// Output is already bounded and plain.
 	Output string
 	Cause  Cause
+	// Paths are the files that strayed or conflicted.
+	Paths []string
 }
 
 // Prompt is the one line that starts a worker. Its first word is no command of
@@ -97,6 +103,10 @@ func (b Brief) Correction(t Turn, f Failure) string {
 		"Holdout":      f.Cause == Holdout,
 		"TimedOut":     f.Cause == TimedOut,
 		"NoTests":      f.Cause == NoTests,
+		"Strayed":      f.Cause == Strayed,
+		"Conflicted":   f.Cause == Conflicted,
+		"Together":     f.Cause == Together,
+		"Paths":        asCodes(f.Paths[:min(len(f.Paths), maxChangedShown)]),
 		"ExitCode":     f.ExitCode,
 		"Command":      fence("bash", f.Command),
 		"Changed":      asCodes(shown),

@@ -37,10 +37,10 @@ func (s *supervisor) begin(ctx context.Context) (err error) {
 	if s.family, err = proc.Adopt(s.ID); err != nil {
 		return err
 	}
-	s.treeLock, err = s.project.takeTree(ctx, s.Task, func(holder string) {
-		s.tell(Progress, "waiting for %s, which is working in this tree", holder)
-	})
-	if err != nil {
+	if s.inCopy() {
+		return s.beginInCopy(ctx)
+	}
+	if s.treeLock, err = s.project.mainTree().take(ctx, s.Task, s.waitingFor); err != nil {
 		return err
 	}
 	if err := s.hold(s.treeLock); err != nil {
@@ -55,6 +55,11 @@ func (s *supervisor) begin(ctx context.Context) (err error) {
 	}
 	s.files = scanner
 	return s.takeStock()
+}
+
+func (s *supervisor) waitingFor(holder string) {
+	s.waited = true
+	s.tell(Progress, "waiting for %s, which is working in this tree", holder)
 }
 
 func (s *supervisor) openWindow() error {
@@ -72,7 +77,7 @@ func (s *supervisor) openWindow() error {
 
 func (s *supervisor) window() mux.Window {
 	open, _ := os.ReadDir(s.project.record("open")) // It only decides between a split and a tab.
-	return mux.Window{Name: "farm-" + s.Task, Dir: s.Root, Argv: []string{proc.Self(), WindowCommand, s.dir}, Tab: len(open) > 1}
+	return mux.Window{Name: "farm-" + s.Task, Dir: s.place, Argv: []string{proc.Self(), WindowCommand, s.dir}, Tab: len(open) > 1}
 }
 
 // startOut fixes the tree that the run is judged from.
@@ -103,10 +108,14 @@ func (s *supervisor) startOut(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, entry := range s.Brief.Unenforced {
-		s.tell(Noted, "not enforced, as it is no path: %s", text.Line(entry, 120))
-	}
+	return s.startFrom(ctx, start, found)
+}
 
+// startFrom runs the baseline, and records the starting tree.
+func (s *supervisor) startFrom(ctx context.Context, start Start, found firstLook) (err error) {
+	if len(s.Brief.Unenforced) > 0 {
+		s.tell(Noted, "not enforced: %s", text.Line(text.List(s.Brief.Unenforced, 3), 300))
+	}
 	tree := found.tree
 	if !s.NoBaseline {
 		if tree, err = s.runBaseline(ctx, tree); err != nil {
@@ -117,8 +126,10 @@ func (s *supervisor) startOut(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.noteUnresolved(base, start.Position); err != nil {
-		return err
+	if !s.inCopy() {
+		if err := s.noteUnresolved(base, start.Position); err != nil {
+			return err
+		}
 	}
 	err = s.record(Event{Kind: Started, Start: &start, Base: &base, Tree: &tree})
 	// After a power cut, undo needs this record. If the sync fails, so do later writes.
@@ -162,7 +173,7 @@ func (s *supervisor) firstSnapshot() (firstLook, error) {
 // run's worker may have added its own.
 func (s *supervisor) lookForLastRun() (firstLook, error) {
 	last, err := s.project.lastStarted(s.Previous)
-	if err != nil || last == nil || last.passed {
+	if err != nil || last == nil || last.passed || last.Worktree != nil {
 		return firstLook{}, err
 	}
 	made, err := s.store.Diff(last.base, last.left)

@@ -88,7 +88,10 @@ func (p Project) cleanPaths(entries []string) ([]string, error) {
 }
 
 // findBrief returns the brief of the flags, or else the one in the task's file.
-func (p Project) findBrief(q BriefRequest) (brief.Brief, error) {
+func (p Project) findBrief(q BriefRequest, named string) (brief.Brief, error) {
+	if named != "" {
+		return brief.Read(named, brief.Options{Root: p.Root, ReadOnly: q.ReadOnly})
+	}
 	if q.given() {
 		return p.renderBrief(q)
 	}
@@ -103,7 +106,7 @@ func (p Project) findBrief(q BriefRequest) (brief.Brief, error) {
 	case lastErr != nil:
 	case err != nil && last.ReadOnly && !q.ReadOnly:
 		err = fault.New("%v", err).WithHint("the task's last run had --read-only")
-	case err == nil && !q.Force && !last.live && (!last.settled() || last.handedOver()) && found.Text != last.Brief.Text:
+	case err == nil && !q.Force && !last.live && last.Worktree == nil && (!last.settled() || last.handedOver()) && found.Text != last.Brief.Text:
 		// No supervisor was there to put the frozen brief back.
 		err = fault.New("%s was edited while the last run was open, perhaps by its worker", briefFile(q.Task)).
 			WithHint("if the edit is yours, add --force; `%s` puts the frozen brief back", last.command("stop"))

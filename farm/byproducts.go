@@ -76,10 +76,10 @@ func (s *supervisor) learnByProducts(base, before, after snapshot.Snapshot) (sus
 }
 
 func (s *supervisor) untracked(changes snapshot.Changes) (snapshot.Changes, error) {
-	if !git.IsRoot(s.Root) || !slices.ContainsFunc(changes, func(c snapshot.Change) bool { return c.Old.Exists() }) {
+	if !git.IsRoot(s.place) || !slices.ContainsFunc(changes, func(c snapshot.Change) bool { return c.Old.Exists() }) {
 		return changes, nil
 	}
-	paths, err := git.Repo{Root: s.Root}.Tracked()
+	paths, err := git.Repo{Root: s.place}.Tracked()
 	tracked := setOf(paths)
 	return changes.Where(func(c snapshot.Change) bool { return !c.Old.Exists() || !tracked[c.Path] }), err
 }
@@ -96,7 +96,7 @@ func (s *supervisor) trySuspects(ctx context.Context, now snapshot.Snapshot, sus
 	if err := s.record(Event{Kind: SetAside, Tree: &now, Paths: suspects.Paths()}); err != nil {
 		return now, err
 	}
-	err := s.store.Restore(s.Root, now, removals)
+	err := s.store.Restore(s.place, now, removals)
 	if err == nil {
 		_, err = s.runGate(ctx, s.Brief.Accept, nil)
 	}
@@ -104,7 +104,7 @@ func (s *supervisor) trySuspects(ctx context.Context, now snapshot.Snapshot, sus
 		_, err = s.runGate(ctx, s.Holdout, nil)
 	}
 	made := slices.DeleteFunc(suspects.Paths(), func(path string) bool {
-		_, err := os.Lstat(s.Root + "/" + path)
+		_, err := os.Lstat(s.place + "/" + path)
 		return err != nil
 	})
 	if err := errors.Join(err, s.putBack(s.store)); err != nil {
@@ -130,7 +130,7 @@ func (r *Run) putBack(store *snapshot.Store) error {
 		return err
 	}
 	aside := setOf(r.setAside.Paths)
-	if err := store.Restore(r.Root, *r.setAside.Tree, all.Where(func(c snapshot.Change) bool { return aside[c.Path] })); err != nil {
+	if err := store.Restore(r.place, *r.setAside.Tree, all.Where(func(c snapshot.Change) bool { return aside[c.Path] })); err != nil {
 		return err
 	}
 	return r.add(Event{Kind: PutBack})
@@ -143,7 +143,7 @@ func (s *supervisor) addByProducts(paths []string) error {
 	remembered := s.project.rememberedByProducts()
 	maps.Copy(remembered, setOf(paths))
 	maps.DeleteFunc(remembered, func(path string, _ bool) bool {
-		_, err := os.Lstat(s.Root + "/" + path)
+		_, err := os.Lstat(s.place + "/" + path)
 		return err != nil
 	})
 	list := strings.NewReader(strings.Join(slices.Sorted(maps.Keys(remembered)), "\x00"))

@@ -25,7 +25,7 @@ type report struct {
 }
 
 func (s *supervisor) readReport() (report, error) {
-	content, err := text.ReadFile(filepath.Join(s.Root, reportFile(s.Task)), brief.MaxBytes)
+	content, err := text.ReadFile(filepath.Join(s.place, reportFile(s.Task)), brief.MaxBytes)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), err == nil && strings.TrimSpace(content) == "":
 		return report{problem: "the worker wrote no report"}, nil
@@ -33,8 +33,11 @@ func (s *supervisor) readReport() (report, error) {
 		return report{problem: "the report cannot be read: " + err.Error()}, nil //nolint:nilerr // That is a note, not a failure.
 	}
 	content = s.masker.Clean(content)
-	return report{Report: brief.ParseReport(content), found: true},
-		os.WriteFile(s.file(fmt.Sprintf("report-%d.md", s.round)), []byte(content), 0o600)
+	err = os.WriteFile(s.file("report.md"), []byte(content), 0o600)
+	if s.inCopy() {
+		err = errors.Join(err, writeOwnFile(s.Root, reportFile(s.Task), content))
+	}
+	return report{Report: brief.ParseReport(content), found: true}, err
 }
 
 // verdictOn turns a judgment into the run's verdict.
@@ -56,6 +59,12 @@ func (s *supervisor) verdictOn(j judgment) (*Verdict, error) {
 	v.Tree, v.Diffstat, v.Changed = j.tree.Tree, strings.TrimSpace(stat.String()), j.Changes.Stored().Paths()
 	for _, violation := range j.Violations {
 		v.Violations = append(v.Violations, violation.Path)
+	}
+	if j.outcome == OutOfBounds {
+		v.Violations = append(v.Violations, j.reverted...)
+	}
+	if s.inCopy() && s.Plan == "" {
+		v.Worktree = s.place
 	}
 	v.ChangedCount, v.ViolationsCount = len(v.Changed), len(v.Violations)
 	if j.holdout != nil {
@@ -108,6 +117,9 @@ func (s *supervisor) next(j judgment) string {
 	case Failed:
 		return s.command("resume", "--rounds", "1")
 	case OutOfBounds, Unchanged:
+		if len(j.reverted) > 0 {
+			return s.command("resume", "--rounds", "1") + "  # perhaps with --allow PATH"
+		}
 		if len(j.Violations) == 0 {
 			return "cat " + logFile(s.Task)
 		}
@@ -138,7 +150,7 @@ func (s *supervisor) cutShort(cause error) *Verdict {
 	}
 	j := judgment{outcome: end.outcome, reason: end.reason}
 	var err error
-	if s.files != nil && s.start != nil {
+	if s.files != nil && s.start != nil && s.ready == nil && !s.Coordinates {
 		if _, err = s.survey(&j); err == nil {
 			err = s.inspect(&j)
 		}

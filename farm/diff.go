@@ -52,6 +52,9 @@ func (p Project) Diff(q DiffRequest, w io.Writer) (Diff, error) {
 // span returns the trees before and after the whole run, or one round of it.
 func (r *Run) span(store *snapshot.Store, round *int) (from, to snapshot.Snapshot, err error) {
 	from, to = r.base, r.left
+	if r.Coordinates && r.unlanded() {
+		return r.ready.From, r.ready.To(), nil
+	}
 	if round != nil {
 		if *round < 0 || *round > r.round {
 			return from, to, fault.New("task %s has no round %d", r.Task, *round).WithHint("its rounds go from 0 to %d", r.round)
@@ -65,7 +68,7 @@ func (r *Run) span(store *snapshot.Store, round *int) (from, to snapshot.Snapsho
 		}
 	}
 	// While the run has the tree, its work is what is there now.
-	if holder, _ := r.project.holder(); holder != nil && holder.ID == r.ID && (!r.settled() || r.handedOver()) && (round == nil || *round == r.round) {
+	if holder, _ := r.tree().holder(); holder != nil && holder.ID == r.ID && (!r.settled() || r.handedOver()) && (round == nil || *round == r.round) {
 		if to, err = r.lookOnce(store); err != nil {
 			return from, to, err
 		}

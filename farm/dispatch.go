@@ -2,6 +2,7 @@ package farm
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"os"
@@ -12,10 +13,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"farm/brief"
 	"farm/gate"
 	"farm/internal/fault"
 	"farm/internal/git"
 	"farm/internal/worker"
+	"farm/internal/worktree"
 	"farm/mux"
 	"farm/pairs"
 )
@@ -26,8 +29,13 @@ type Request struct {
 	Settings
 	NoBaseline bool   `help:"Skip the gate run before the worker starts."`
 	Holdout    string `placeholder:"CMD" help:"A second acceptance command that the worker never sees."`
+	Worktree   bool   `help:"Work in a private copy, then land the result."`
 	External   bool   `help:"Freeze and print the prompt. Bring your own worker, then run 'farm gate TASK'."`
 	Fresh      bool   `help:"Start from the tree as it is, even if it holds changes of the task's last, unpassed run."`
+
+	// For a task of a plan: File is its brief where that is not under .farm/, and Made is what the tasks before it may create.
+	File string   `kong:"-"`
+	Made []string `kong:"-"`
 }
 
 // Prepared is a request that has been checked, and for which nothing has been written yet.
@@ -54,8 +62,7 @@ func (p Project) PrepareWith(config pairs.Config, q Request) (*Prepared, error) 
 		return nil, err
 	}
 	spec := Spec{
-		Format: format, Task: q.Task, Root: p.Root, Session: uuid.NewString(), Holdout: q.Holdout, Mux: mux.None,
-		ID:     time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6]),
+		Format: format, Task: q.Task, Root: p.Root, Holdout: q.Holdout, Mux: mux.None,
 		Rounds: config.Limits.Rounds, Timeout: config.Limits.Timeout, GateTimeout: config.Limits.GateTimeout,
 		NoBaseline: q.NoBaseline, ReadOnly: q.ReadOnly, Fresh: q.Fresh,
 	}
@@ -63,10 +70,16 @@ func (p Project) PrepareWith(config pairs.Config, q Request) (*Prepared, error) 
 	if q.Rounds != nil {
 		spec.Rounds = *q.Rounds
 	}
-	if spec.Brief, err = p.findBrief(q.BriefRequest); err != nil {
+	if spec.Brief, err = p.findBrief(q.BriefRequest, q.File); err != nil {
 		return nil, err
 	}
-	if err := readGates(&spec); err != nil {
+	if q.Worktree {
+		spec.Worktree = &config.Worktree
+		if err := worktree.CheckSupplies(context.Background(), p.Root, config.Worktree, spec.Brief.Accept); err != nil {
+			return nil, err
+		}
+	}
+	if err := readGates(&spec, q.Made); err != nil {
 		return nil, err
 	}
 	if spec.Host, err = pairs.ResolveHost(q.As); err != nil {
@@ -80,8 +93,17 @@ func (p Project) PrepareWith(config pairs.Config, q Request) (*Prepared, error) 
 			return nil, err
 		}
 	}
-	return &Prepared{project: p, spec: spec, choice: choice, fromFlags: q.given()}, checkCrew(spec)
+	return &Prepared{project: p, spec: spec.identified(), choice: choice, fromFlags: q.given()}, checkCrew(spec)
 }
+
+// identified gives a spec the names of a new run.
+func (s Spec) identified() Spec {
+	s.ID, s.Session = time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:6]), uuid.NewString()
+	return s
+}
+
+// Spec returns what the request has come to.
+func (d *Prepared) Spec() Spec { return d.spec }
 
 // checkRoot keeps a command typed in the wrong place from copying all that the user owns.
 func (p Project) checkRoot() error {
@@ -93,12 +115,13 @@ func (p Project) checkRoot() error {
 }
 
 // readGates checks the acceptance commands, and notes the files that steer the visible one.
-func readGates(spec *Spec) error {
+func readGates(spec *Spec, made []string) error {
+	creatable := brief.Boundary{Allow: slices.Concat(spec.Brief.Boundary.Allow, made), Deny: spec.Brief.Boundary.Deny}
 	script, err := gate.Parse(spec.Brief.Accept)
 	if err != nil {
 		return err
 	}
-	if err := script.Check(spec.Root, spec.Brief.Boundary, spec.Brief.Text); err != nil {
+	if err := script.Check(spec.Root, creatable, spec.Brief.Text); err != nil {
 		return err
 	}
 	spec.Steering = script.Steering(spec.Root)
@@ -106,7 +129,7 @@ func readGates(spec *Spec) error {
 		return nil
 	}
 	if script, err = gate.Parse(spec.Holdout); err == nil {
-		err = script.Check(spec.Root, spec.Brief.Boundary, spec.Brief.Text)
+		err = script.Check(spec.Root, creatable, spec.Brief.Text)
 	}
 	if err != nil {
 		return fmt.Errorf("--holdout: %w", err)
@@ -134,8 +157,8 @@ type Preview struct {
 
 // Preview describes the dispatch without making it.
 func (d *Prepared) Preview() Preview {
-	r := d.newRun()
-	r.Spec = d.spec
+	r := &Run{project: d.project, dir: d.project.record("runs", d.spec.ID)}
+	r.Spec, r.place = d.spec, d.spec.Root
 	preview := Preview{
 		BriefSummary: summarize(r.Task, r.Brief), Protected: r.protected(), Unenforced: append([]string{}, r.Brief.Unenforced...),
 		Worker: r.workerName(), Choice: d.choice, Mux: r.Mux, Argv: []string{},
@@ -150,10 +173,6 @@ func (d *Prepared) Preview() Preview {
 	return preview
 }
 
-func (d *Prepared) newRun() *Run {
-	return &Run{project: d.project, dir: d.project.record("runs", d.spec.ID)}
-}
-
 // Dispatch freezes the request and starts its supervisor.
 func (d *Prepared) Dispatch() (*Run, error) {
 	p, spec := d.project, d.spec
@@ -162,7 +181,7 @@ func (d *Prepared) Dispatch() (*Run, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	if err := p.checkNoExternalRun(spec.Task); err != nil {
+	if err := p.mainTree().checkNoExternalRun(spec.Task); err != nil && spec.Worktree == nil {
 		return nil, err
 	}
 	if err := makeOwnFolder(p.Root); err != nil {
@@ -173,16 +192,22 @@ func (d *Prepared) Dispatch() (*Run, error) {
 			return nil, err
 		}
 	}
-	spec.Previous = p.latestID(spec.Task)
-	r := d.newRun()
-	if err := os.Mkdir(r.dir, 0o700); err != nil {
-		return nil, err
-	}
-	if err := r.add(Event{Kind: Dispatched, Spec: &spec, Text: d.choice + "; mux " + spec.Mux}); err != nil {
-		return nil, err
-	}
-	if err := r.becomeLatest(); err != nil {
+	r, err := p.create(spec, d.choice+"; mux "+spec.Mux)
+	if err != nil {
 		return nil, err
 	}
 	return r, r.launch(lock)
+}
+
+// create starts the journal of a new run. The caller has the task's lock.
+func (p Project) create(spec Spec, firstLine string) (*Run, error) {
+	spec.Previous = p.latestID(spec.Task)
+	r := &Run{project: p, dir: p.record("runs", spec.ID)}
+	if err := os.Mkdir(r.dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := r.add(Event{Kind: Dispatched, Spec: &spec, Text: firstLine}); err != nil {
+		return nil, err
+	}
+	return r, r.becomeLatest()
 }

@@ -47,9 +47,20 @@ type Spec struct {
 	NoBaseline  bool          `json:"no_baseline,omitempty"`
 	ReadOnly    bool          `json:"read_only,omitempty"`
 	Fresh       bool          `json:"fresh,omitempty"`
+
+	// Worktree is set for a run that works in a private copy.
+	Worktree *pairs.Worktree `json:"worktree,omitempty"`
+	// Plan names the plan that starts this run and merges its work. Fingerprint
+	// tells that plan whether the run still answers what it asks.
+	Plan           string `json:"plan,omitempty"`
+	Fingerprint    string `json:"fingerprint,omitempty"`
+	AllowUnchanged bool   `json:"allow_unchanged,omitempty"`
+	// Coordinates says that the run is a plan's own, which has tasks in place of a worker.
+	Coordinates bool `json:"coordinates,omitempty"`
+	NoLand      bool `json:"no_land,omitempty"`
 }
 
-func (s Spec) external() bool { return len(s.Workers) == 0 }
+func (s Spec) external() bool { return len(s.Workers) == 0 && !s.Coordinates }
 
 // Start is what a run found before its first turn.
 type Start struct {
@@ -94,6 +105,13 @@ const (
 	Ended       Kind = "ended"      // Verdict
 	Refused     Kind = "refused"    // Error
 	Edited      Kind = "edited"     // Paths that changed while no supervisor was there
+	Sourced     Kind = "sourced"    // Origin of the work in a private copy
+	Placed      Kind = "placed"     // Place, the copy
+	Moved       Kind = "moved"      // Base and Tree that the copy is to have next
+	Readied     Kind = "readied"    // Ready
+	LandAsked   Kind = "land_asked" // Force
+	Landing     Kind = "landing"    // Base and Tree: the user's files before and after
+	Landed      Kind = "landed"     // Base and Tree for undo; neither for a task of a plan
 	Saved       Kind = "saved"      // Tree that is about to be overwritten
 	Undone      Kind = "undone"     // Undo
 )
@@ -121,6 +139,10 @@ type Event struct {
 	Gate    *gate.Result       `json:"gate,omitempty"`
 	Verdict *Verdict           `json:"verdict,omitempty"`
 	Error   *fault.Error       `json:"error,omitempty"`
+	Origin  *Origin            `json:"origin,omitempty"`
+	Place   string             `json:"place,omitempty"`
+	Ready   *Ready             `json:"ready,omitempty"`
+	Force   bool               `json:"force,omitempty"`
 	Undo    *undoing           `json:"undo,omitempty"`
 }
 
@@ -149,8 +171,18 @@ type state struct {
 	// extraTurns counts the turns for messages, and steered says that the current one is such.
 	extraTurns int
 	steered    bool
-	round      int
-	turnDone   bool // the round's worker turn is over, and the gate is next
+	// place is where the work is done: the root, or a private copy.
+	place  string
+	origin *Origin
+	// stale says that the copy does not hold the run's tree.
+	stale bool
+	// ready is work that has passed in a copy. landing is set while it is being written.
+	ready          *Ready
+	landing        *Event
+	landed, forced bool
+
+	round    int
+	turnDone bool // the round's worker turn is over, and the gate is next
 	// turnUnjudged says that a worker has been at work since the last verdict.
 	turnUnjudged bool
 	checkOnly    bool
@@ -172,9 +204,13 @@ func (s *state) apply(e Event) {
 	switch e.Kind {
 	case Dispatched:
 		s.Spec, s.Began, s.roundTrees = *e.Spec, e.Time, map[int]snapshot.Snapshot{}
+		s.place = s.Root
 	case Resumed:
 		s.Spec, s.verdict, s.checkOnly, s.passed = *e.Spec, nil, false, false
-		s.claimed = append(s.claimed, e.Paths...)
+		s.claimed, s.forced = append(s.claimed, e.Paths...), false
+		if s.Coordinates || s.landed { // A plan works it out anew, and a task that has landed goes on in place.
+			s.ready = nil
+		}
 		s.turnDone = s.turnDone || s.external() && s.start != nil // The gate runs before any worker does.
 	case Amended:
 		s.Spec = *e.Spec
@@ -231,6 +267,22 @@ func (s *state) apply(e Event) {
 		} else {
 			s.undos = append(s.undos, *e.Undo)
 		}
+	case Sourced:
+		s.origin = e.Origin
+	case Placed:
+		s.place, s.stale = e.Place, false
+	case Moved:
+		s.base, s.work, s.left, s.stale, s.landed, s.lastGate = *e.Base, *e.Tree, *e.Tree, true, false, e.Gate
+	case Readied:
+		s.ready, s.landed = e.Ready, false
+	case LandAsked:
+		s.verdict, s.forced, s.NoLand = nil, e.Force, false
+	case Landing:
+		s.landing = &e
+	case Landed:
+		if s.landing, s.landed = nil, true; e.Base != nil {
+			s.base, s.left, s.place = *e.Base, *e.Tree, s.Root
+		}
 	case Edited:
 		s.edited = append(s.edited, e.Paths...)
 	case Progress, Saved, Messaged:
@@ -242,3 +294,8 @@ func (s *state) settled() bool { return s.verdict != nil || s.refusal != nil }
 
 // handedOver reports whether the run waits for the caller's own worker.
 func (s *state) handedOver() bool { return s.verdict != nil && s.verdict.Outcome == Running }
+
+// inCopy reports whether the run's work is in a private copy, and not among the user's files.
+func (s *state) inCopy() bool {
+	return s.Worktree != nil && !s.Coordinates && (!s.landed || s.Plan != "")
+}

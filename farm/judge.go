@@ -13,6 +13,7 @@ import (
 	"farm/internal/git"
 	"farm/internal/snapshot"
 	"farm/internal/text"
+	"farm/internal/worktree"
 )
 
 // judgment is what farm makes of the tree after a turn.
@@ -25,6 +26,8 @@ type judgment struct {
 	tree    snapshot.Snapshot
 	report  report
 	holdout *gate.Result
+	// reverted lists the changes out of bounds that farm has taken back, in a copy.
+	reverted []string
 }
 
 // judge decides on the tree as it is now. It takes nobody's word but that of a
@@ -34,6 +37,11 @@ func (s *supervisor) judge(ctx context.Context) (judgment, error) {
 	before, err := s.survey(&j)
 	if err != nil {
 		return j, err
+	}
+	if s.inCopy() {
+		if before, err = s.tidyCopy(ctx, &j); err != nil {
+			return j, err
+		}
 	}
 	idle := j.tree.Tree == s.base.Tree
 	// The worker's word counts once: after a resume, the gate decides.
@@ -132,11 +140,16 @@ func (s *supervisor) runGates(ctx context.Context, j *judgment) error {
 }
 
 func (s *supervisor) runGate(ctx context.Context, command string, show func(string)) (gate.Result, error) {
-	script, err := gate.Parse(command)
+	return s.runIn(ctx, s.place, s.env(), command, show)
+}
+
+// runIn runs a command in the project or in a copy of it.
+func (s *supervisor) runIn(ctx context.Context, dir string, env []string, command string, show func(string)) (gate.Result, error) {
+	script, err := gate.Parse(worktree.Copy{Main: s.Root, Dir: dir}.Retarget(command))
 	if err != nil {
 		return gate.Result{}, err
 	}
-	return gate.Runner{Dir: s.Root, Env: s.env(), Timeout: s.GateTimeout, Family: s.family, Masker: s.masker, Show: show}.Run(ctx, script)
+	return gate.Runner{Dir: dir, Env: env, Timeout: s.GateTimeout, Family: s.family, Masker: s.masker, Show: show}.Run(ctx, script)
 }
 
 func describeGate(result gate.Result) string {
@@ -159,7 +172,9 @@ func (s *supervisor) inspect(j *judgment) error {
 	var locating errgroup.Group
 	locating.Go(func() (err error) { moves, err = s.checkoutMoves(); return err })
 	finding, err := s.terms().Judge(s.store, s.base, j.tree)
-	err = errors.Join(err, locating.Wait())
+	if err = errors.Join(err, locating.Wait()); err == nil && s.inCopy() {
+		finding.Violations, err = s.withoutPlansWork(finding.Violations)
+	}
 	finding.Notes, finding.Violations = slices.Concat(moves.Notes, finding.Notes), slices.Concat(finding.Violations, moves.Violations)
 	j.Finding = finding
 	return err
@@ -194,6 +209,11 @@ func (s *supervisor) decide(j *judgment, restless snapshot.Changes, idle bool) {
 			named = append(named, fmt.Sprintf("%s (%s)", violation.Path, violation.Why))
 		}
 		j.outcome, j.reason = OutOfBounds, "changes that the brief does not allow: "+text.List(named, 5)
+	case len(j.reverted) > 0:
+		j.outcome, j.cause = Failed, brief.Strayed
+		if j.reason = "changes that the brief does not allow were taken back: " + text.List(j.reverted, 5); s.round >= s.Rounds {
+			j.outcome = OutOfBounds
+		}
 	case len(restless) > 0:
 		j.outcome = Blocked
 		j.reason = "files change each time that the gate runs, so no tree can be vouched for: " + text.List(restless.Paths(), 5)
@@ -207,7 +227,7 @@ func (s *supervisor) decide(j *judgment, restless snapshot.Changes, idle bool) {
 		j.outcome, j.cause, j.reason = Failed, brief.Holdout, "the holdout failed"
 	case s.ReadOnly && !j.report.found:
 		j.outcome, j.reason = Unchanged, "the result of a read-only task is its report, and the worker wrote none"
-	case idle && !s.ReadOnly:
+	case idle && !s.ReadOnly && !s.AllowUnchanged:
 		j.outcome, j.reason = Unchanged, "the gate is green, but the worker changed nothing"
 	default:
 		j.outcome = Passed

@@ -44,12 +44,12 @@ func Open(dir string) (Project, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return Project{}, fault.New("%s is not a folder", dir)
 	}
-	state, err := stateHome()
+	state, err := StateHome()
 	if err != nil {
 		return Project{}, err
 	}
 	root := findRoot(dir)
-	key := fmt.Sprintf("%s-%.6x", safeName(filepath.Base(root)), sha256.Sum256([]byte(root)))
+	key := fmt.Sprintf("%s-%.6x", SafeName(filepath.Base(root)), sha256.Sum256([]byte(root)))
 	return Project{Root: root, records: filepath.Join(state, "projects", key)}, nil
 }
 
@@ -78,7 +78,8 @@ func findRoot(dir string) string {
 	return dir
 }
 
-func stateHome() (string, error) {
+// StateHome is the folder of all that farm keeps for this user.
+func StateHome() (string, error) {
 	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		return filepath.Join(dir, "farm"), nil
 	}
@@ -88,8 +89,8 @@ func stateHome() (string, error) {
 	return "", fault.New("farm has no place for its records").WithHint("set HOME or XDG_STATE_HOME")
 }
 
-// safeName turns any text into a task name.
-func safeName(name string) string {
+// SafeName turns any text into a task name.
+func SafeName(name string) string {
 	name = strings.Map(func(r rune) rune {
 		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' || r == '_' {
 			return r
@@ -101,9 +102,9 @@ func safeName(name string) string {
 }
 
 func checkTaskName(task string) error {
-	if safeName(task) != task {
+	if SafeName(task) != task {
 		return fault.New("%q is not a task name", text.Clip(task, 100)).
-			WithHint("use up to 64 of a-z, 0-9, _ and -, starting with a letter or digit, such as %s", safeName(task))
+			WithHint("use up to 64 of a-z, 0-9, _ and -, starting with a letter or digit, such as %s", SafeName(task))
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func (p Project) Resume(q ResumeRequest) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(p.checkNoExternalRun(r.Task), r.checkClaims(mine)); err != nil {
+	if err := cmp.Or(r.tree().checkNoExternalRun(r.Task), r.checkClaims(mine)); err != nil {
 		return nil, err
 	}
 	text := fmt.Sprintf("resumed after %d of %d corrections", r.round, spec.Rounds)
@@ -89,7 +89,7 @@ func (r *Run) resumedSpec(q ResumeRequest) (Spec, error) {
 			return spec, err
 		}
 	}
-	if !spec.external() {
+	if len(spec.Workers) > 0 {
 		if spec.Mux, err = mux.Choose(cmp.Or(q.Mux, spec.Mux), ""); err != nil {
 			return spec, err
 		}
@@ -101,6 +101,9 @@ func (r *Run) resumedSpec(q ResumeRequest) (Spec, error) {
 func (r *Run) checkClaims(paths []string) error {
 	if len(paths) == 0 {
 		return nil
+	}
+	if r.Worktree != nil {
+		return fault.New("task %s works in a private copy, where no edit is yours", r.Task).WithHint("drop --mine")
 	}
 	return r.withStore(func(store *snapshot.Store) error {
 		var changes snapshot.Changes
@@ -138,7 +141,13 @@ func (p Project) Recheck(task string) (*Run, error) {
 	}
 	defer lock.Close()
 	r, err := p.started(task)
-	if err = cmp.Or(err, p.checkNoExternalRun(task)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if r.Coordinates {
+		return nil, fault.New("%s is a plan", task).WithHint("run it again with `farm run`, or judge one of its tasks")
+	}
+	if err := r.tree().checkNoExternalRun(task); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(r.becomeLatest(), r.add(Event{Kind: Rechecked})); err != nil {

@@ -187,7 +187,7 @@ func (s Spec) protected() []string {
 
 // scanner returns one that sees the tree as this run did.
 func (r *Run) scanner(store *snapshot.Store) (*snapshot.Scanner, error) {
-	scanner := r.project.newScanner(store, r.Root, r.Brief.Boundary)
+	scanner := r.project.newScanner(store, r.place, r.Brief.Boundary)
 	return scanner, scanner.Follow(r.start.Rules, r.base)
 }
 

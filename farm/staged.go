@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -135,7 +134,9 @@ func (c *commitCheck) gather(tasks []uncommitted) error {
 		}
 	}
 	for _, task := range tasks {
-		err = errors.Join(err, add("task "+task.Task, task.Command, task.Timeout, task.Env...))
+		for _, command := range task.Commands {
+			err = errors.Join(err, add("task "+task.Task, command, task.Timeout, task.Env...))
+		}
 	}
 	return err
 }
@@ -169,43 +170,33 @@ func (c *commitCheck) runPending(ctx context.Context, afterDispatch bool) error 
 	}
 	if inPlace {
 		// A task that is running, or is about to, may change the files under the gates.
-		if lock, err := proc.TryLock(c.treeLock()); err == nil {
+		if lock, err := proc.TryLock(c.mainTree().lockFile); err == nil {
 			defer lock.Close()
-			if holder, err := c.holder(); err == nil && (holder == nil || holder.settled() && !holder.handedOver()) {
+			if holder, err := c.mainTree().holder(); err == nil && (holder == nil || holder.settled() && !holder.handedOver()) {
 				c.Where = "in place"
 				return c.runIn(ctx, worktree.Copy{Main: c.Root, Dir: c.Root}, os.Environ(), c.stage.Edited)
 			}
 		}
 	}
-	lock, err := proc.AwaitLock(ctx, c.record("staged.lock"))
+	private, err := c.newCopy("staged")
+	if err != nil {
+		return err
+	}
+	lock, err := proc.AwaitLock(ctx, c.copyTree(private.Dir).lockFile)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
 	c.Where = "copy"
 	c.progress("the working files are not just what is staged, so the gates run in a copy")
-	private, err := c.newCopy("staged")
-	if err != nil {
-		return err
-	}
 	if err := private.CheckOut(c.Tree); err != nil {
 		return err
 	}
 	setup := c.runner(os.Environ(), c.config.Limits.GateTimeout)
-	if err := private.Prepare(ctx, c.config.Worktree, setup, c.progress); err != nil {
+	if err := private.Prepare(ctx, worktree.Supplies{Worktree: c.config.Worktree, Mirror: true, Runner: setup, Progress: c.progress}); err != nil {
 		return err
 	}
 	return c.runIn(ctx, private, private.Env(os.Environ()), private.Edited)
-}
-
-// newCopy names a private copy by its real path, which is how programs in it will see it.
-func (p Project) newCopy(name string) (worktree.Copy, error) {
-	dir := p.record("copies", name)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return worktree.Copy{}, err
-	}
-	dir, err := filepath.EvalSymlinks(dir)
-	return worktree.Copy{Main: p.Root, Dir: dir}, err
 }
 
 func (c *commitCheck) rawTree() (string, error) {

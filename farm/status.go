@@ -28,7 +28,9 @@ type Row struct {
 	Seconds      float64   `json:"seconds"`
 	CostUSD      *float64  `json:"cost_usd"`
 	LastActivity time.Time `json:"last_activity"`
-	Next         string    `json:"next"`
+	// Unlanded says that work which has passed waits for `farm land`.
+	Unlanded bool   `json:"unlanded,omitempty"`
+	Next     string `json:"next"`
 }
 
 // States that a row has beside the outcomes.
@@ -37,7 +39,8 @@ const (
 	undoneState  Outcome = "undone"  // all its changes were taken back
 )
 
-func (r *Run) row() Row {
+// Row is the run in a listing.
+func (r *Run) Row() Row {
 	v, err := r.Verdict()
 	if err != nil {
 		v = r.newVerdict(refusedState, err.Error())
@@ -45,7 +48,7 @@ func (r *Run) row() Row {
 	}
 	row := Row{
 		Task: r.Task, Run: r.ID, State: v.Outcome, Reason: text.Line(v.Reason, 200), Liveness: r.liveness(), Round: r.round, Worker: v.Worker, Mux: v.Mux, Pane: v.Pane,
-		Seconds: v.Seconds, LastActivity: r.Updated, Next: v.Next,
+		Seconds: v.Seconds, LastActivity: r.Updated, Next: v.Next, Unlanded: r.ready != nil && r.unlanded(),
 	}
 	if r.settled() && len(r.undos) > 0 && r.left.Tree == r.base.Tree {
 		row.State, row.Next = undoneState, ""
@@ -68,7 +71,7 @@ func (r *Run) index() error {
 	if r.handedOver() {
 		return nil
 	}
-	if err := journal.Append(r.project.endedFile(), r.row()); err != nil {
+	if err := journal.Append(r.project.endedFile(), r.Row()); err != nil {
 		return err
 	}
 	return os.RemoveAll(r.project.record("open", r.Task))
@@ -114,7 +117,7 @@ func (p Project) Status(q StatusRequest) (Status, error) {
 		}
 	}
 	for _, r := range open {
-		add(r.row(), r)
+		add(r.Row(), r)
 	}
 	for _, row := range unreadable {
 		add(row, nil)
@@ -134,7 +137,7 @@ func (p Project) Status(q StatusRequest) (Status, error) {
 		}
 		if row.Liveness == Ambiguous { // Its agent may have ended since.
 			if r, err := p.Latest(row.Task); err == nil {
-				row = r.row()
+				row = r.Row()
 			}
 		}
 		add(row, nil)

@@ -76,7 +76,7 @@ func (p Project) Send(task, message string, dryRun bool) ([]Sent, error) {
 func (p Project) liveRuns(task string) ([]*Run, error) {
 	if task == "" {
 		open, _, err := p.openRuns()
-		return slices.DeleteFunc(open, func(r *Run) bool { return !r.live }), err
+		return slices.DeleteFunc(open, func(r *Run) bool { return !r.live || r.Coordinates }), err
 	}
 	r, err := p.Latest(task)
 	if err != nil {
@@ -97,7 +97,7 @@ func (s *supervisor) accept(message string) reply {
 	s.mu.Lock()
 	var file string
 	var err error = s.notRunning()
-	if !s.closing && !s.checkOnly && !s.external() {
+	if !s.closing && !s.checkOnly && len(s.Workers) > 0 {
 		file, err = s.inbox().Put(message)
 	}
 	s.mu.Unlock()
@@ -127,7 +127,7 @@ func (s *supervisor) steer(last bool) (bool, error) {
 		return false, nil
 	}
 	content := fmt.Sprintf("%s\n\nAct on this, and bring your report at %s up to date. The brief still holds:\n\n%s",
-		messages, filepath.Join(s.Root, reportFile(s.Task)), s.Brief.Instructions(s.briefing()))
+		messages, filepath.Join(s.place, reportFile(s.Task)), s.Brief.Instructions(s.briefing()))
 	if err := os.WriteFile(s.keptMessageFile(s.extraTurns+1), []byte(content), 0o600); err != nil {
 		return false, err
 	}

@@ -40,6 +40,7 @@ type supervisor struct {
 	end context.CancelCauseFunc
 
 	inPane     string // the worker that lives in the run's herdr pane
+	waited     bool   // for a tree that another run had
 	hooksHeard bool
 	lastScreen string
 	// drawing says that an agent's interface has the terminal, which farm's own lines would garble.
@@ -67,8 +68,8 @@ type ending struct {
 
 func (e ending) Error() string { return e.reason }
 
-// Supervise is the second of the two hidden commands.
-func Supervise(runDir string) error {
+// Supervise is the second of the two hidden commands. It hands a plan's run to coordinate.
+func Supervise(runDir string, coordinate func(context.Context, *Coordinator) (Ready, error)) error {
 	syscall.CloseOnExec(lockFD)
 	taskLock, inherited := os.NewFile(lockFD, "lock"), os.NewFile(listenerFD, "listener")
 	defer taskLock.Close()
@@ -97,14 +98,17 @@ func Supervise(runDir string) error {
 	go func() { end(ending{Interrupted, fmt.Sprintf("the supervisor got the signal %q", <-signals)}) }()
 	go s.serve(listener)
 
-	verdict, err := s.loop(ctx)
+	verdict, err := s.see(ctx, coordinate)
 	err = s.conclude(verdict, err)
 	if s.files != nil {
 		err = errors.Join(err, s.files.Save())
 	}
 	s.syncing.Wait()
 	s.awaitViewers()
-	return errors.Join(err, s.store.Close(), s.treeLock.Close())
+	if s.treeLock.File != nil {
+		defer s.treeLock.Close()
+	}
+	return errors.Join(err, s.store.Close())
 }
 
 func (r *Run) masker() secret.Masker {
@@ -113,6 +117,32 @@ func (r *Run) masker() secret.Masker {
 		keys = append(keys, w.Config.APIKeyEnv)
 	}
 	return r.project.masker(keys...)
+}
+
+// see does what is left to do: the work, and for work in a copy its landing.
+func (s *supervisor) see(ctx context.Context, coordinate func(context.Context, *Coordinator) (Ready, error)) (*Verdict, error) {
+	s.family = proc.Family{Mark: s.ID}
+	switch {
+	case s.ready != nil && !s.checkOnly:
+	case s.Coordinates:
+		if err := s.coordinate(ctx, coordinate); err != nil {
+			return nil, err
+		}
+	default:
+		v, err := s.loop(ctx)
+		if err != nil || !s.inCopy() || s.Plan != "" {
+			return v, err
+		}
+		if v.Outcome != Passed {
+			v.Notes = append(v.Notes, s.mainMoves()...)
+			return v, nil
+		}
+		ready := Ready{Verdict: v, From: s.base, Commands: []string{s.Brief.Accept}, Steps: []Step{{Task: s.Task, Goal: s.Brief.Goal, Tree: s.left}}}
+		if err := s.record(Event{Kind: Readied, Ready: &ready}); err != nil {
+			return nil, err
+		}
+	}
+	return s.land(ctx)
 }
 
 // loop is the correction loop.

@@ -11,18 +11,31 @@ import (
 	"farm/internal/snapshot"
 )
 
-// One process at a time may write to a project's working files. The file of that
-// lock names the last run that held it.
+// A tree is a folder of working files: the user's, or a private copy. One
+// process at a time may write to it. The file of that lock names the last run that held it.
+type tree struct {
+	project  Project
+	lockFile string
+}
 
-func (p Project) treeLock() string { return p.record("tree.lock") }
+func (p Project) mainTree() tree { return tree{p, p.record("tree.lock")} }
+
+func (p Project) copyTree(dir string) tree { return tree{p, dir + ".lock"} }
+
+func (r *Run) tree() tree {
+	if r.place == r.Root {
+		return r.project.mainTree()
+	}
+	return r.project.copyTree(r.place)
+}
 
 // holder returns the run that had the tree last, or nil.
-func (p Project) holder() (*Run, error) {
-	id, _ := os.ReadFile(p.treeLock()) // No file, no holder.
+func (t tree) holder() (*Run, error) {
+	id, _ := os.ReadFile(t.lockFile) // No file, no holder.
 	if len(id) == 0 {
 		return nil, nil
 	}
-	r, err := p.run(string(id))
+	r, err := t.project.run(string(id))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -31,8 +44,8 @@ func (p Project) holder() (*Run, error) {
 
 // checkNoExternalRun refuses to work while another task's worker, which farm
 // cannot see, may be editing the tree.
-func (p Project) checkNoExternalRun(task string) error {
-	holder, err := p.holder()
+func (t tree) checkNoExternalRun(task string) error {
+	holder, err := t.holder()
 	if err == nil && holder != nil && holder.handedOver() && holder.Task != task {
 		return fault.New("the external run of task %s is still open on this tree", holder.Task).
 			WithHint("`%s` judges it, and `%s` gives it up", holder.command("gate"), holder.command("stop"))
@@ -40,27 +53,28 @@ func (p Project) checkNoExternalRun(task string) error {
 	return err
 }
 
-// takeTree waits for the tree, and clears up after the last run on it.
-func (p Project) takeTree(ctx context.Context, task string, waiting func(holder string)) (proc.Lock, error) {
-	lock, err := proc.TryLock(p.treeLock())
+// take waits for the tree, and clears up after the last run on it.
+func (t tree) take(ctx context.Context, task string, waiting func(holder string)) (proc.Lock, error) {
+	lock, err := proc.TryLock(t.lockFile)
 	if errors.Is(err, proc.ErrLocked) {
 		name := "another farm command"
-		if holder, _ := p.holder(); holder != nil && !holder.settled() {
+		if holder, _ := t.holder(); holder != nil && !holder.settled() {
 			name = "task " + holder.Task
 		}
 		waiting(name)
-		lock, err = proc.AwaitLock(ctx, p.treeLock())
+		lock, err = proc.AwaitLock(ctx, t.lockFile)
 	}
 	if err != nil {
 		return lock, err
 	}
-	if err = p.checkNoExternalRun(task); err == nil {
-		err = p.settleHolder()
+	if err = t.checkNoExternalRun(task); err == nil {
+		err = t.settleHolder()
 	}
 	if err != nil {
 		lock.Close()
+		return proc.Lock{}, err
 	}
-	return lock, err
+	return lock, nil
 }
 
 // hold names r as the run that has the tree.
@@ -71,8 +85,8 @@ func (r *Run) hold(lock proc.Lock) error {
 
 // settleHolder does what the last run's supervisor could not: it ends the run's
 // processes, and records the tree that they left. The caller has the tree.
-func (p Project) settleHolder() error {
-	r, err := p.holder()
+func (t tree) settleHolder() error {
+	r, err := t.holder()
 	if err != nil || r == nil {
 		return err
 	}
@@ -87,11 +101,11 @@ func (p Project) settleHolder() error {
 			return err
 		}
 	}
-	return os.Truncate(p.treeLock(), 0)
+	return os.Truncate(t.lockFile, 0)
 }
 
 func (r *Run) recordLeftTree(store *snapshot.Store) error {
-	if err := r.putBack(store); err != nil || r.start == nil || r.checkOnly && !r.turnUnjudged {
+	if err := r.putBack(store); err != nil || r.start == nil || r.stale || r.ready != nil || r.checkOnly && !r.turnUnjudged {
 		return err
 	}
 	now, err := r.lookOnce(store)
@@ -101,25 +115,26 @@ func (r *Run) recordLeftTree(store *snapshot.Store) error {
 	// Outside the boundary, what nobody saw being made may well be the user's.
 	changes, err := store.Diff(r.left, now)
 	strange := changes.Where(func(c snapshot.Change) bool { return !r.Brief.Boundary.Permits(c.Path) })
-	if err == nil && len(strange) > 0 && !r.external() {
+	if err == nil && len(strange) > 0 && !r.external() && !r.inCopy() {
 		err = r.add(Event{Kind: Edited, Paths: strange.Paths()})
 	}
 	return errors.Join(err, r.add(Event{Kind: Worked, Tree: &now}))
 }
 
 // settleIfHolder settles r, unless whoever took the tree after it has done so.
-func (p Project) settleIfHolder(r *Run) error {
-	lock, err := proc.TryLock(p.treeLock())
+func (r *Run) settleIfHolder() error {
+	t := r.tree()
+	lock, err := proc.TryLock(t.lockFile)
 	if errors.Is(err, proc.ErrLocked) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer lock.Close()
-	if holder, err := p.holder(); err != nil || holder == nil || holder.ID != r.ID {
+	if holder, err := t.holder(); err != nil || holder == nil || holder.ID != r.ID {
 		return err
 	}
-	if err := p.settleHolder(); err != nil {
+	if err := t.settleHolder(); err != nil {
 		return err
 	}
 	_, err = r.catchUp()

@@ -24,7 +24,7 @@ import (
 // briefing is what the worker is told beside the brief.
 func (r *Run) briefing() brief.Turn {
 	return brief.Turn{
-		ReportPath: filepath.Join(r.Root, reportFile(r.Task)), RelativeReportPath: reportFile(r.Task),
+		ReportPath: filepath.Join(r.place, reportFile(r.Task)), RelativeReportPath: reportFile(r.Task),
 		Protected: r.protected(), ReadOnly: r.ReadOnly, Extra: r.Widened,
 	}
 }
@@ -47,8 +47,8 @@ func (r *Run) keptTurnFile(round int) string { return r.file(fmt.Sprintf("turn-%
 
 func (r *Run) turn() worker.Turn {
 	return worker.Turn{
-		Worker: pairs.ForTurn(r.Workers, r.round, r.Rounds), Root: r.Root, Dir: r.dir, Session: r.Session,
-		Brief: filepath.Join(r.Root, r.turnFile()), Report: filepath.Join(r.Root, reportFile(r.Task)),
+		Worker: pairs.ForTurn(r.Workers, r.round, r.Rounds), Root: r.place, Dir: r.dir, Session: r.Session,
+		Brief: filepath.Join(r.place, r.turnFile()), Report: filepath.Join(r.place, reportFile(r.Task)),
 		Boundary: r.Brief.Boundary, Protected: r.protected(), ReadOnly: r.ReadOnly,
 	}
 }
@@ -59,14 +59,14 @@ const freshBytecode = "PYTHONDONTWRITEBYTECODE=1"
 
 // env is the environment of workers and gates.
 func (s *supervisor) env() []string {
-	own := []string{freshBytecode, worker.HookVariable + "=" + worker.HookFile(s.dir), "PWD=" + s.Root, proc.RunVariable + "=" + s.ID}
-	return slices.Concat(os.Environ(), own, s.taskVariables())
+	own := []string{freshBytecode, worker.HookVariable + "=" + worker.HookFile(s.dir), "PWD=" + s.place, proc.RunVariable + "=" + s.ID}
+	return slices.Concat(s.baseEnv(), own, s.taskVariables())
 }
 
 func (r *Run) taskVariables() []string {
 	return []string{
 		"FARM_TASK=" + r.Task, "FARM_ROUND=" + strconv.Itoa(r.round),
-		"FARM_BRIEF=" + filepath.Join(r.Root, r.turnFile()), "FARM_REPORT=" + filepath.Join(r.Root, reportFile(r.Task)),
+		"FARM_BRIEF=" + filepath.Join(r.place, r.turnFile()), "FARM_REPORT=" + filepath.Join(r.place, reportFile(r.Task)),
 	}
 }
 
@@ -74,7 +74,7 @@ func (r *Run) taskVariables() []string {
 func (s *supervisor) layOutTurn() error {
 	if s.steered { // The report of the turn before still holds.
 		messages, err := os.ReadFile(s.keptMessageFile(s.extraTurns))
-		return cmp.Or(err, writeOwnFile(s.Root, s.turnFile(), string(messages)))
+		return cmp.Or(err, writeOwnFile(s.place, s.turnFile(), string(messages)))
 	}
 	if s.round == 0 {
 		if err := os.WriteFile(s.keptTurnFile(0), []byte(s.Brief.Instructions(s.briefing())), 0o600); err != nil {
@@ -89,11 +89,11 @@ func (s *supervisor) layOutTurn() error {
 		return err
 	}
 	if s.turnFile() != briefFile(s.Task) {
-		if err := writeOwnFile(s.Root, s.turnFile(), string(instructions)); err != nil {
+		if err := writeOwnFile(s.place, s.turnFile(), string(instructions)); err != nil {
 			return err
 		}
 	}
-	report := filepath.Join(s.Root, reportFile(s.Task))
+	report := filepath.Join(s.place, reportFile(s.Task))
 	if old, err := text.ReadFile(report, brief.MaxBytes); err == nil && s.round == 0 {
 		if err := os.WriteFile(s.file("report-before.md"), []byte(old), 0o600); err != nil {
 			return err
@@ -105,20 +105,20 @@ func (s *supervisor) layOutTurn() error {
 // restoreBrief puts the frozen brief back, or the next dispatch would read a
 // worker's version of it. The edit may also be the user's, so it is kept.
 func (r *Run) restoreBrief(record func(Event) error) error {
-	path, kept := filepath.Join(r.Root, briefFile(r.Task)), ownFile(r.Task, "-brief.edited.md")
+	path, kept := filepath.Join(r.place, briefFile(r.Task)), ownFile(r.Task, "-brief.edited.md")
 	now, err := text.ReadFile(path, brief.MaxBytes)
-	if now == r.Brief.Text {
+	if now == r.Brief.Text || r.Coordinates {
 		return nil
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
-		if err := os.Rename(path, filepath.Join(r.Root, kept)); err != nil {
+		if err := os.Rename(path, filepath.Join(r.place, kept)); err != nil {
 			return err
 		}
 		if err := record(Event{Kind: Noted, Text: "the brief was edited during the run; the frozen one decides and is back, and the edit is in " + kept}); err != nil {
 			return err
 		}
 	}
-	return writeOwnFile(r.Root, briefFile(r.Task), r.Brief.Text)
+	return writeOwnFile(r.place, briefFile(r.Task), r.Brief.Text)
 }
 
 // handOver leaves the turn to the caller's own worker.
@@ -131,7 +131,10 @@ func (s *supervisor) handOver() (*Verdict, error) {
 		reason = fmt.Sprintf("the gate is red; correction %d of %d waits for the external worker", s.round, s.Rounds)
 	}
 	v := s.newVerdict(Running, reason)
-	v.Prompt, v.Next = brief.Prompt(filepath.Join(s.Root, s.turnFile())), s.command("gate")
+	if s.inCopy() {
+		v.Worktree = s.place
+	}
+	v.Prompt, v.Next = brief.Prompt(filepath.Join(s.place, s.turnFile())), s.command("gate")
 	return v, nil
 }
 
@@ -199,7 +202,7 @@ func (s *supervisor) callProgram(ctx context.Context, driver worker.Driver, turn
 	}
 	argv := driver.Argv(turn)
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = s.Root, s.env()
+	cmd.Dir, cmd.Env = s.place, s.env()
 	exit, err := s.terminal.Run(ctx, s.family, cmd, reader)
 	if err != nil {
 		return worker.Result{Failure: err.Error()}, nil //nolint:nilerr // It is the worker that failed.
@@ -234,12 +237,16 @@ func (s *supervisor) checkBudget() error {
 
 // correct writes the correction that the next turn reads.
 func (s *supervisor) correct(judged judgment) error {
-	failure := brief.Failure{
-		Round: s.round + 1, Rounds: s.Rounds, Changed: judged.Changes.Stored().Paths(),
+	return s.writeCorrection(s.record, brief.Failure{
+		Changed: judged.Changes.Stored().Paths(), Paths: judged.reverted,
 		Command: s.Brief.Accept, ExitCode: s.lastGate.ExitCode, Output: s.lastGate.Output, Cause: judged.cause,
-	}
-	if err := os.WriteFile(s.keptTurnFile(failure.Round), []byte(s.Brief.Correction(s.briefing(), failure)), 0o600); err != nil {
+	})
+}
+
+func (r *Run) writeCorrection(record func(Event) error, failure brief.Failure) error {
+	failure.Round, failure.Rounds = r.round+1, r.Rounds
+	if err := os.WriteFile(r.keptTurnFile(failure.Round), []byte(r.Brief.Correction(r.briefing(), failure)), 0o600); err != nil {
 		return err
 	}
-	return s.record(Event{Kind: Corrected, Round: failure.Round, Text: fmt.Sprintf("correction %d of %d", failure.Round, s.Rounds)})
+	return record(Event{Kind: Corrected, Round: failure.Round, Text: fmt.Sprintf("correction %d of %d", failure.Round, r.Rounds)})
 }

@@ -53,7 +53,7 @@ func (p Project) Undo(ctx context.Context, q UndoRequest, waiting func(holder st
 		return Undo{}, err
 	}
 	defer taskLock.Close()
-	treeLock, err := p.takeTree(ctx, q.Task, waiting)
+	treeLock, err := p.mainTree().take(ctx, q.Task, waiting)
 	if err != nil {
 		return Undo{}, err
 	}
@@ -62,7 +62,11 @@ func (p Project) Undo(ctx context.Context, q UndoRequest, waiting func(holder st
 	if err != nil {
 		return Undo{}, err
 	}
-	if r.handedOver() { // It still has the tree.
+	if r.Worktree != nil {
+		if err := r.finishLandingForUndo(); err != nil {
+			return Undo{}, err
+		}
+	} else if r.handedOver() { // It still has the tree.
 		if err := r.hold(treeLock); err != nil {
 			return Undo{}, err
 		}
@@ -139,7 +143,7 @@ func (r *Run) checkUnedited(steps, wanted snapshot.Changes, q UndoRequest) error
 // carryOut saves what is there, changes the files, and only then counts the work
 // as undone. Cut short at any point, the same command finishes it.
 func (r *Run) carryOut(store *snapshot.Store, record undoing, to snapshot.Snapshot, steps snapshot.Changes, result *Undo) error {
-	if err := store.Close(); err != nil {
+	if err := store.Sync(); err != nil {
 		return err
 	}
 	if err := r.add(Event{Kind: Saved, Tree: &record.Before}); err != nil {

@@ -34,7 +34,7 @@ func (p Project) saveStrays(strays []stray) error {
 
 func (s *supervisor) rememberViolations(violations []gate.Violation) error {
 	known := s.project.strays()
-	if len(known)+len(violations) == 0 || s.passed {
+	if len(known)+len(violations) == 0 || s.passed || s.inCopy() {
 		return nil
 	}
 	strays := slices.DeleteFunc(known, func(old stray) bool { return old.Run == s.ID })

@@ -22,6 +22,7 @@ const (
 	OutOfBounds   Outcome = "out_of_bounds"
 	Blocked       Outcome = "blocked"
 	Unchanged     Outcome = "unchanged"
+	Conflict      Outcome = "conflict"
 	NeedsApproval Outcome = "needs_approval"
 	WorkerError   Outcome = "worker_error"
 	Stopped       Outcome = "stopped"
@@ -77,6 +78,8 @@ type Verdict struct {
 	Screen string `json:"screen,omitempty"`
 	// Matched is the line that `wait --pattern` found.
 	Matched string `json:"matched,omitempty"`
+	// Worktree is the private copy that holds work which has not landed.
+	Worktree string `json:"worktree,omitempty"`
 	// Prompt is what to tell an external worker.
 	Prompt string `json:"prompt,omitempty"`
 	Next   string `json:"next"`
@@ -100,7 +103,8 @@ type Usage struct {
 	CostUSD      *float64 `json:"cost_usd"`
 }
 
-func usageOf(spent worker.Usage) *Usage {
+// UsageOf is spent as a verdict has it.
+func UsageOf(spent worker.Usage) *Usage {
 	if spent.Uncounted || spent.Input+spent.Output == 0 {
 		return nil
 	}
@@ -119,7 +123,7 @@ func (r *Run) newVerdict(outcome Outcome, reason string) *Verdict {
 		Gate:  GateRun{Command: r.Brief.Accept, Baseline: skipped},
 		Notes: append([]string{}, r.notes...), Changed: []string{}, Violations: []string{},
 		Seconds: math.Round((r.seconds+time.Since(r.launched).Seconds())*100) / 100,
-		Usage:   usageOf(r.usage), Log: logFile(r.Task),
+		Usage:   UsageOf(r.usage), Log: logFile(r.Task),
 	}
 	if r.baseline != nil {
 		v.Gate.Baseline = r.baseline.State
@@ -132,6 +136,8 @@ func (r *Run) newVerdict(outcome Outcome, reason string) *Verdict {
 
 func (r *Run) workerName() string {
 	switch {
+	case r.Coordinates:
+		return PlanWorker
 	case r.external():
 		return "external"
 	case r.ranAs != "":
@@ -167,6 +173,10 @@ func (r *Run) Verdict() (*Verdict, error) {
 // activity says what an unsettled run is doing.
 func (r *Run) activity() string {
 	switch {
+	case r.ready != nil:
+		return "landing the work"
+	case r.Coordinates:
+		return "running its tasks"
 	case r.start == nil:
 		return "getting the tree and its baseline"
 	case r.turnDone || r.checkOnly:

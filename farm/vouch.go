@@ -18,10 +18,10 @@ import (
 
 // uncommitted is a task that has passed, kept for the commit that will hold its work.
 type uncommitted struct {
-	Task    string        `json:"task"`
-	Command string        `json:"command"`
-	Timeout time.Duration `json:"timeout"`
-	Env     []string      `json:"env,omitempty"`
+	Task     string        `json:"task"`
+	Commands []string      `json:"commands"`
+	Timeout  time.Duration `json:"timeout"`
+	Env      []string      `json:"env,omitempty"`
 	// Files has the id of each changed file as it passed, and "" for a deleted one.
 	Files map[string]string `json:"files"`
 	// CommittedOn is the commit on top of which the hook let the work through.
@@ -34,17 +34,17 @@ func (p Project) receipts() gate.Receipts {
 
 // vouch leaves what the pre-commit gate needs to know of a judgment.
 func (s *supervisor) vouch(j judgment) error {
-	if j.outcome != Passed && j.outcome != Failed || j.cause == brief.Holdout {
+	if j.outcome != Passed && j.outcome != Failed || j.cause == brief.Holdout || j.cause == brief.Strayed {
 		return nil
 	}
 	script, err := gate.Parse(s.Brief.Accept)
 	if err != nil {
 		return err
 	}
-	if err := s.project.receipts().Record(j.tree.Tree, script, s.lastGate.State); err != nil || j.outcome != Passed || s.passed {
+	if err := s.project.receipts().Record(j.tree.Tree, script, s.lastGate.State); err != nil || j.outcome != Passed || s.passed || s.inCopy() {
 		return err
 	}
-	return s.project.keepUncommitted(uncommitted{Task: s.Task, Command: s.Brief.Accept, Timeout: s.GateTimeout, Env: s.taskVariables()}, j.Changes)
+	return s.project.keepUncommitted(uncommitted{Task: s.Task, Commands: []string{s.Brief.Accept}, Timeout: s.GateTimeout, Env: s.taskVariables()}, j.Changes)
 }
 
 func (p Project) keepUncommitted(work uncommitted, changes snapshot.Changes) error {
@@ -118,8 +118,8 @@ func (p Project) isStaged(work uncommitted, stage git.Stage) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		content, err := store.ReadBlob(passed)
-		if err != nil {
+		content, gone := store.ReadBlob(passed)
+		if err := store.Close(); err != nil || gone != nil { // `farm clean` may have dropped it.
 			return false, err
 		}
 		if filtered, err := repo.IDAfterFilters(path, content); err != nil || filtered != staged {

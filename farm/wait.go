@@ -42,14 +42,14 @@ func (r *Run) replay(report func(line string)) error {
 	events, err := r.catchUp()
 	var lines []string
 	for _, event := range events {
-		if event.Kind == Resumed || event.Kind == Rechecked {
+		if event.Kind == Resumed || event.Kind == Rechecked || event.Kind == LandAsked {
 			lines = nil
 		}
 		if event.Text != "" {
 			lines = append(lines, event.Text)
 		}
 	}
-	for _, line := range lines {
+	for _, line := range lines[max(len(lines)-20, 0):] {
 		report(line)
 	}
 	return err
@@ -119,7 +119,7 @@ func (r *Run) Stop(ctx context.Context) (*Verdict, error) {
 	if _, err := (proc.Family{Mark: r.ID, Spare: r.paneShell()}).End(); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(r.project.settleIfHolder(r), r.restoreBrief(r.add)); err != nil {
+	if err := cmp.Or(r.settleIfHolder(), r.stopTasks(), r.restoreBrief(r.add)); err != nil {
 		return nil, err
 	}
 	v := r.newVerdict(Stopped, "it was told to stop")

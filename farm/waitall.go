@@ -22,8 +22,8 @@ type Verdicts struct {
 	Tasks   []*Verdict `json:"tasks"`
 }
 
-// worst returns the outcome that most needs the caller's attention.
-func worst(outcomes []Outcome) Outcome {
+// Worst returns the outcome that most needs the caller's attention.
+func Worst(outcomes []Outcome) Outcome {
 	rank := func(o Outcome) int { return slices.Index([]int{5, 3, 4, 1, 0}, o.ExitCode()) }
 	return slices.MinFunc(append(outcomes, Passed), func(a, b Outcome) int { return rank(a) - rank(b) })
 }
@@ -69,7 +69,7 @@ func (p Project) WaitFor(ctx context.Context, q WaitRequest, caller Caller) (Ver
 	for _, v := range verdicts {
 		outcomes = append(outcomes, v.Outcome)
 	}
-	return Verdicts{Outcome: worst(outcomes), Tasks: verdicts}, nil
+	return Verdicts{Outcome: Worst(outcomes), Tasks: verdicts}, nil
 }
 
 func answered(v *Verdict) bool { return v.Outcome != Running || v.Matched != "" || v.Prompt != "" }

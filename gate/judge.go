@@ -26,6 +26,9 @@ type Violation struct {
 	Why string
 }
 
+// Wiped is the Why of a change that took uncommitted work away.
+const Wiped = "uncommitted work was wiped"
+
 // Finding is what lies between two snapshots.
 type Finding struct {
 	Changes    snapshot.Changes
@@ -63,7 +66,7 @@ func (t Terms) Judge(store *snapshot.Store, base, now snapshot.Snapshot) (Findin
 		return Finding{}, err
 	}
 	for _, change := range wiped {
-		finding.Violations = append(finding.Violations, Violation{change, "uncommitted work was wiped"})
+		finding.Violations = append(finding.Violations, Violation{change, Wiped})
 	}
 	finding.Notes, err = testNotes(store, base, now, changes.Stored())
 	if len(overwritten) > 0 {

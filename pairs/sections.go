@@ -166,7 +166,7 @@ func parseMux(e entry) (string, error) {
 
 func checkMux(e entry, mux string) error {
 	if !slices.Contains(Muxes, mux) {
-		return e.refuse("unknown mux %s", quote(mux)).WithHint("%s", suggest(mux, Muxes))
+		return e.refuse("unknown mux %s", quote(mux)).WithHint("%s", Suggest(mux, Muxes))
 	}
 	return nil
 }

@@ -99,9 +99,9 @@ const projectTemplate = `# This project's settings for farm; commit this file.
 # paths = ["%s"]
 
 # Ignored files to copy into a worktree, and the command that makes it ready.
-# [worktree]
+%[4]s[worktree]
 # copy = [".env"]
-# setup = %q
+%[4]ssetup = %[3]q
 
 ` + limitsTemplate
 
@@ -119,6 +119,7 @@ var projectKinds = []projectKind{
 	{"package-lock.json", "npm test", "npm ci", nodePaths},
 	{"package.json", "npm test", "npm install --no-package-lock", nodePaths},
 	{"uv.lock", "uv run pytest", "uv sync", pythonPaths},
+	{"poetry.lock", "poetry run pytest", "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install", pythonPaths},
 	{"pyproject.toml", "python3 -m pytest", "python3 -m venv .venv && .venv/bin/pip install -e . pytest", pythonPaths},
 }
 
@@ -127,11 +128,14 @@ var (
 	pythonPaths = []string{"**/*.py", "pyproject.toml"}
 )
 
-// StartingProjectConfig is the text of a new project's file. All of it is
-// comment, since a guessed command must not run before someone has read it.
+// StartingProjectConfig is the text of a new project's file. Only a setup command
+// that follows from a lock file is in force: a guess must not run before someone has read it.
 func StartingProjectConfig(d Detected) string {
-	kind := projectKindOf(d.Root)
-	return fmt.Sprintf(projectTemplate, kind.test, strings.Join(kind.paths, `", "`), kind.setup)
+	kind, off := projectKindOf(d.Root), "# "
+	if strings.Contains(kind.manifest, "lock") {
+		off = ""
+	}
+	return fmt.Sprintf(projectTemplate, kind.test, strings.Join(kind.paths, `", "`), kind.setup, off)
 }
 
 // SetupFor suggests the command that installs a project's dependencies.

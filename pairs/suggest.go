@@ -19,8 +19,8 @@ func nearest(name string, known []string) (string, int) {
 	return best, edits(best)
 }
 
-// suggest is the hint for a name that is not among the known ones.
-func suggest(name string, known []string) string {
+// Suggest is the hint for a name that is not among the known ones.
+func Suggest(name string, known []string) string {
 	best, _ := nearest(name, known)
 	return fmt.Sprintf("did you mean %q? known: %s", best, text.Clip(strings.Join(known, ", "), 400))
 }

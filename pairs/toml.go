@@ -126,7 +126,7 @@ func (e entry) read(known fields) error {
 		if home, ok := homeOf(field.name()); ok {
 			return field.refuse("unknown key here").WithHint("%s belongs %s", field.name(), home)
 		}
-		return field.refuse("unknown key").WithHint("%s", suggest(field.name(), slices.Sorted(maps.Keys(known))))
+		return field.refuse("unknown key").WithHint("%s", Suggest(field.name(), slices.Sorted(maps.Keys(known))))
 	})
 }
 

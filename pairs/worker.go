@@ -52,7 +52,7 @@ func (c Config) Worker(spec string) (Worker, error) {
 	default:
 		known := slices.AppendSeq(knownWorkers(), maps.Keys(c.Workers))
 		slices.Sort(known)
-		problem = fault.New("unknown worker %s", quote(cli)).WithHint("%s", suggest(cli, slices.Compact(known)))
+		problem = fault.New("unknown worker %s", quote(cli)).WithHint("%s", Suggest(cli, slices.Compact(known)))
 	}
 	if problem != nil {
 		return Worker{}, problem

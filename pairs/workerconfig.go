@@ -47,7 +47,7 @@ func (c *Config) readWorker(e entry) error {
 		return e.refuse("only builtin takes base_url and api_key_env").WithHint("move them to [workers.builtin]")
 	case w.Command == nil && !slices.Contains(knownWorkers(), name):
 		return e.refuse("the worker has no command").
-			WithHint(`add command = ["PROGRAM", "{prompt}"], or %s`, suggest(name, drivenWorkers))
+			WithHint(`add command = ["PROGRAM", "{prompt}"], or %s`, Suggest(name, drivenWorkers))
 	case (Worker{CLI: name, Config: w}).mustBeSeen() && slices.Contains(w.Mux, headless):
 		return e.refuse("mux lists %q, but %s", headless, redLine(name)).WithHint("list only visible muxes, or pair with pi or builtin")
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"farm/farm"
+	"farm/internal/plan"
 	"farm/internal/text"
 )
 
@@ -16,6 +17,7 @@ type diffCmd struct{ farm.DiffRequest }
 func (*diffCmd) Help() string { return example("farm diff fix-parser --stat") }
 
 func (cmd *diffCmd) Run(c *console, project farm.Project) error {
+	cmd.Task = plan.NameOf(cmd.Task)
 	var whole strings.Builder
 	// A terminal gets text only. A pipe gets the exact bytes, for `git apply`.
 	safe := &text.Lines{Limit: 1 << 20, Whole: printPlain, Cut: func(start []byte) { printPlain(append(start, " …\n"...)) }}
@@ -46,6 +48,7 @@ func (*undoCmd) Help() string {
 }
 
 func (cmd *undoCmd) Run(c *console, project farm.Project) error {
+	cmd.Task = plan.NameOf(cmd.Task)
 	undo, err := project.Undo(context.Background(), cmd.UndoRequest, func(holder string) {
 		fmt.Fprintf(os.Stderr, "farm: waiting for %s, which is working in this tree\n", holder)
 	})

@@ -16,6 +16,7 @@ import (
 
 	"farm/farm"
 	"farm/internal/fault"
+	"farm/internal/plan"
 	"farm/internal/text"
 	"farm/internal/worker"
 	"farm/mux"
@@ -46,7 +47,13 @@ type commands struct {
 	Rescue  rescueCmd  `cmd:"" group:"Watch" help:"Answer a prompt at which a worker waits."`
 	Handoff handoffCmd `cmd:"" group:"Watch" help:"Write a report from which a new orchestrator can take over."`
 
-	Hook hookCmd `cmd:"" group:"Connect" help:"Install or remove the pre-commit hook."`
+	Plan    runCmd     `cmd:"" name:"run" group:"Many tasks" help:"Run a plan's tasks in parallel, and land those that pass together."`
+	Approve approveCmd `cmd:"" group:"Many tasks" help:"Let a held task of a plan start, or list those that wait."`
+	Land    landCmd    `cmd:"" group:"Many tasks" help:"Bring work that has passed into the working files, or onto a branch."`
+	Clean   cleanCmd   `cmd:"" group:"Many tasks" help:"Free worktrees and old runs."`
+
+	Forum forumCmd `cmd:"" group:"Connect" help:"Talk with agents in other repositories, through a git remote."`
+	Hook  hookCmd  `cmd:"" group:"Connect" help:"Install or remove the pre-commit hook."`
 }
 
 // exitUsage is the status of every error: bad flags, brief or configuration.
@@ -116,7 +123,7 @@ func hiddenCommand(args []string) (func(path string) error, bool) {
 	}
 	command, ok := map[string]func(string) error{
 		farm.DetachCommand:    farm.Detach,
-		farm.SuperviseCommand: farm.Supervise,
+		farm.SuperviseCommand: func(runDir string) error { return farm.Supervise(runDir, plan.Coordinate) },
 		farm.WindowCommand:    showWindow,
 		mux.ShellCommand:      mux.BecomeShell,
 		worker.SignalCommand: func(runDir string) error {

@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"text/tabwriter"
-	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -17,7 +15,11 @@ import (
 )
 
 // console writes results to stdout, and progress and errors to stderr.
-type console struct{ json bool }
+type console struct {
+	json bool
+	// all asks for every task of a plan.
+	all bool
+}
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
@@ -79,73 +81,4 @@ func table(rows ...[]string) string {
 	}
 	aligned.Flush()
 	return out.String()
-}
-
-// progress prints a line for each change of state. On a terminal, the last line counts its seconds.
-type progress struct {
-	mu      sync.Mutex
-	current string
-	since   time.Time
-	ticker  *time.Timer // nil unless on a terminal
-}
-
-func newProgress() *progress {
-	p := &progress{}
-	if isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.ticker = time.AfterFunc(time.Second, p.tick)
-	}
-	return p
-}
-
-// caller is this process as one who waits. Only a person at a terminal can answer a worker.
-func (p *progress) caller() farm.Caller {
-	return farm.Caller{Progress: p.report, Person: isTerminal(os.Stdin) && isTerminal(os.Stderr)}
-}
-
-func (p *progress) report(line string) {
-	line = "farm: " + plain(line)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.ticker == nil {
-		fmt.Fprintln(os.Stderr, line)
-		return
-	}
-	p.keepLine()
-	p.current, p.since = line, time.Now()
-	p.draw()
-}
-
-func (p *progress) tick() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.ticker != nil {
-		p.draw()
-		p.ticker.Reset(time.Second)
-	}
-}
-
-func (p *progress) draw() {
-	if p.current == "" {
-		return
-	}
-	width, _, err := term.GetSize(int(os.Stderr.Fd()))
-	if err != nil || width < 20 {
-		width = 80
-	}
-	fmt.Fprintf(os.Stderr, "\r%s%s  %s", ansi.EraseEntireLine, ansi.Truncate(p.current, width-12, "…"), time.Since(p.since).Round(time.Second))
-}
-
-func (p *progress) keepLine() {
-	if p.current != "" {
-		fmt.Fprintf(os.Stderr, "\r%s%s\n", ansi.EraseEntireLine, p.current)
-	}
-}
-
-func (p *progress) stop() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.keepLine()
-	p.current, p.ticker = "", nil
 }

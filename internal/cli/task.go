@@ -100,6 +100,7 @@ func describePreview(p farm.Preview) string {
 
 type waitCmd struct {
 	farm.WaitRequest
+	All bool `help:"For a plan: show every task's verdict."`
 	waiting
 }
 
@@ -110,6 +111,7 @@ func (*waitCmd) Help() string {
 func (cmd *waitCmd) Run(c *console, project farm.Project) error {
 	ctx, cancel := cmd.context()
 	defer cancel()
+	c.all = cmd.All
 	shown := newProgress()
 	all, err := project.WaitFor(ctx, cmd.WaitRequest, shown.caller())
 	shown.stop()
@@ -117,7 +119,8 @@ func (cmd *waitCmd) Run(c *console, project farm.Project) error {
 		return err
 	}
 	if len(cmd.Tasks) == 1 {
-		return c.verdict(all.Tasks[0], nil)
+		run, err := project.Latest(cmd.Tasks[0])
+		return c.outcome(run, all.Tasks[0], err)
 	}
 	err = show(c, all, func(all farm.Verdicts) string {
 		var texts []string

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"farm/farm"
 	"farm/internal/fault"
+	"farm/internal/plan"
 	"farm/pairs"
 )
 
@@ -48,13 +50,24 @@ func (c *console) see(ctx context.Context, run *farm.Run) error {
 		defer release()
 	}
 	shown := newProgress()
+	if run.Coordinates {
+		shown.showTable(planTable(run.Dir()))
+	}
 	verdict, err := run.Wait(interruptible, shown.caller())
 	if interruptible.Err() != nil && ctx.Err() == nil {
 		shown.report("stopping")
 		verdict, err = run.Stop(context.Background())
 	}
 	shown.stop()
-	return c.verdict(verdict, err)
+	return c.outcome(run, verdict, err)
+}
+
+// outcome is verdict for a run that may be a plan's.
+func (c *console) outcome(run *farm.Run, v *farm.Verdict, err error) error {
+	if err != nil || !run.Coordinates {
+		return c.verdict(v, err)
+	}
+	return cmp.Or(show(c, plan.ResultOf(run, v, c.all), describePlan), error(exitStatus(v.Outcome.ExitCode())))
 }
 
 // verdict prints a verdict, and ends the command with its status.
@@ -108,6 +121,7 @@ func describeVerdict(v *farm.Verdict) string {
 	if v.Outcome != farm.Passed {
 		line("pane", v.Pane)
 	}
+	line("worktree", v.Worktree)
 	line("prompt", v.Prompt)
 	line("next", v.Next)
 	return out.String()

@@ -34,7 +34,7 @@ func flock(path string, how int) (Lock, error) {
 // for those who only probe, as they let go at once.
 func TryLock(path string) (Lock, error) {
 	for {
-		lock, err := flock(path, syscall.LOCK_EX|syscall.LOCK_NB)
+		lock, err := Seize(path)
 		if !errors.Is(err, ErrLocked) {
 			return lock, err
 		}
@@ -73,3 +73,9 @@ func AwaitLock(ctx context.Context, path string) (Lock, error) {
 		return Lock{}, context.Cause(ctx)
 	}
 }
+
+// Share waits until nobody has seized the lock at path, and then holds it together with others.
+func Share(path string) (Lock, error) { return flock(path, syscall.LOCK_SH) }
+
+// Seize takes the lock at path, unless anybody holds or shares it.
+func Seize(path string) (Lock, error) { return flock(path, syscall.LOCK_EX|syscall.LOCK_NB) }

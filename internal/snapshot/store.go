@@ -16,9 +16,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"farm/internal/git"
+	"farm/internal/proc"
 )
 
 // Snapshot names the state of the working files at one moment.
@@ -38,44 +37,45 @@ type Store struct {
 	dir     string
 	git     git.Runner
 	held    map[objectID]bool // written by Patch or as Modes, and so not worth writing again
-	syncing errgroup.Group
+	syncing background
+	inUse   proc.Lock // shared with the store's other users, and against Prune
 }
 
 // Open opens the store in dir, and creates it if need be.
 func Open(dir string) (*Store, error) {
-	store := &Store{dir: dir, held: map[objectID]bool{}, git: git.Runner{Dir: dir, Env: []string{
-		"GIT_DIR=" + dir, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "GIT_ATTR_NOSYSTEM=1",
-	}}}
+	store := newStore(dir)
+	var err error
 	head := filepath.Join(dir, "HEAD")
-	if info, err := os.Stat(head); err == nil && info.Size() > 0 {
-		return store, nil
+	if info, missing := os.Stat(head); missing != nil || info.Size() == 0 {
+		err = errors.Join(
+			os.MkdirAll(store.packDir(), 0o700),
+			os.MkdirAll(filepath.Join(dir, "refs"), 0o700),
+			os.WriteFile(filepath.Join(dir, "config"), []byte("[core]\n\tbare = true\n\tquotePath = false\n\tattributesFile = /dev/null\n"), 0o600),
+			os.WriteFile(head, []byte("ref: refs/heads/none\n"), 0o600),
+		)
 	}
-	return store, errors.Join(
-		os.MkdirAll(store.packDir(), 0o700),
-		os.MkdirAll(filepath.Join(dir, "refs"), 0o700),
-		os.WriteFile(filepath.Join(dir, "config"), []byte("[core]\n\tbare = true\n\tquotePath = false\n\tattributesFile = /dev/null\n"), 0o600),
-		os.WriteFile(head, []byte("ref: refs/heads/none\n"), 0o600),
-	)
+	if err == nil {
+		store.inUse, err = proc.Share(store.lockFile())
+	}
+	return store, err
 }
 
-func (s *Store) packDir() string { return filepath.Join(s.dir, "objects", "pack") }
+func newStore(dir string) *Store {
+	return &Store{dir: dir, held: map[objectID]bool{}, git: git.Runner{Dir: dir, Env: []string{
+		"GIT_DIR=" + dir, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "GIT_ATTR_NOSYSTEM=1",
+	}}}
+}
 
-// maxPacks bounds the index files that each git command has to open.
-const maxPacks = 100
+func (s *Store) packDir() string  { return filepath.Join(s.dir, "objects", "pack") }
+func (s *Store) lockFile() string { return filepath.Join(s.dir, "in-use.lock") }
 
-// Close waits until all that was written is on disk.
+// Sync waits until all that was written is on disk.
+func (s *Store) Sync() error { return s.syncing.Wait() }
+
+// Close syncs, and lets go of the store.
 func (s *Store) Close() error {
-	if err := s.syncing.Wait(); err != nil {
-		return err
-	}
-	files, err := os.ReadDir(s.packDir())
-	if err != nil || len(files) < 2*maxPacks {
-		return err
-	}
-	// A geometric repack joins packs without asking what is reachable, which
-	// here is nothing.
-	_, err = s.git.Output("repack", "--geometric=2", "-d", "-n", "--quiet", "--window=0")
-	return err
+	defer s.inUse.Close()
+	return errors.Join(s.Sync(), s.joinPacks())
 }
 
 // ReadBlob returns one file's content.

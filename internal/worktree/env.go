@@ -90,14 +90,17 @@ print(*[p for p in (os.path.realpath(p) + "/" for p in places) if p.startswith(m
 
 // checkPython refuses a copy whose Python would import the main checkout's code,
 // and so pass a broken change.
-func (c Copy) checkPython(ctx context.Context) error {
-	if !slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "setup.cfg"}, func(name string) bool { return exists(filepath.Join(c.Dir, name)) }) {
+func (c Copy) checkPython(ctx context.Context) error { return importsFrom(ctx, c, c.Dir) }
+
+// importsFrom makes that check for a project whose files are in dir.
+func importsFrom(ctx context.Context, c Copy, dir string) error {
+	if !slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "setup.cfg"}, func(name string) bool { return exists(filepath.Join(dir, name)) }) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/usr/bin/env", "python3", "-c", findsMain, c.Main, c.Dir)
-	cmd.Dir, cmd.Env = c.Dir, c.Env(os.Environ())
+	cmd.Dir, cmd.Env = dir, c.Env(os.Environ())
 	found, _ := cmd.Output() // Where there is no Python, nothing is imported.
 	if places := strings.TrimSpace(string(found)); places != "" {
 		return needsSetup(c.Main, "Python would import the main checkout's code from "+places)

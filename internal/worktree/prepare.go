@@ -11,10 +11,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/tidwall/gjson"
 
 	"farm/gate"
 	"farm/internal/fault"
@@ -28,44 +30,104 @@ var manifests = []string{
 	"uv.lock", "poetry.lock", "requirements.txt", "requirements-dev.txt", "Gemfile.lock", "composer.lock", "go.sum", "Cargo.lock",
 }
 
-// Prepare gives a checked-out copy the files and dependencies that git does not
-// hold. Without a setup command, it mirrors the main checkout's dependencies.
-func (c Copy) Prepare(ctx context.Context, settings pairs.Worktree, runner gate.Runner, progress func(line string)) error {
-	if err := c.copyFiles(settings.Copy); err != nil {
+// Files in the copy's .git folder that say how it was prepared.
+const (
+	stampFile    = "farm-prepared"
+	providedFile = "farm-provided"
+)
+
+// Supplies are what a copy needs beyond its tree.
+type Supplies struct {
+	pairs.Worktree
+	// Mirror takes the main checkout's dependencies where there is no setup command.
+	// They are shared by hard links, so it is for a copy in which no worker works.
+	Mirror   bool
+	Runner   gate.Runner
+	Progress func(line string)
+}
+
+// Prepare gives a checked-out copy the files and dependencies that git does not hold.
+func (c Copy) Prepare(ctx context.Context, supplies Supplies) error {
+	if err := c.copyFiles(supplies.Copy); err != nil {
 		return err
 	}
-	sum := sha256.New()
 	var folders []string
-	if settings.Setup == "" {
+	if supplies.Mirror && supplies.Setup == "" {
 		folders = dependencyFolders(c.Main)
 	}
-	fmt.Fprint(sum, settings.Setup, folders)
-	for _, name := range manifests {
-		content, _ := os.ReadFile(filepath.Join(c.Dir, name)) // Most projects lack most of them.
-		sum.Write(content)
+	stamp := c.gitFile(stampFile)
+	if done, _ := os.ReadFile(stamp); bytes.Equal(done, c.describeNeeds(supplies.Setup, folders)) &&
+		!slices.ContainsFunc(folders, func(folder string) bool { return !exists(filepath.Join(c.Dir, folder)) }) {
+		if supplies.Mirror {
+			return c.checkPython(ctx)
+		}
+		return nil
 	}
+	needs := c.describeNeeds(supplies.Setup, folders) // before the setup, which may write a lock file
+	err := os.RemoveAll(stamp)
 	for _, folder := range folders {
-		describeFolder(sum, filepath.Join(c.Main, folder))
+		err = errors.Join(err, c.mirror(folder, true))
 	}
-	stamp := c.gitFile("farm-prepared")
-	if done, _ := os.ReadFile(stamp); !bytes.Equal(done, sum.Sum(nil)) ||
-		slices.ContainsFunc(folders, func(folder string) bool { return !exists(filepath.Join(c.Dir, folder)) }) {
-		err := os.RemoveAll(stamp)
-		for _, folder := range folders {
-			err = errors.Join(err, c.mirror(folder, true))
-		}
-		if err == nil && settings.Setup != "" {
-			progress("setup: " + settings.Setup)
-			err = c.setUp(ctx, settings.Setup, runner)
-		}
-		if err != nil {
-			return err
-		}
+	if err == nil && supplies.Setup != "" {
+		supplies.Progress("setup: " + supplies.Setup)
+		err = c.provide(ctx, supplies)
 	}
-	if err := c.checkPython(ctx); err != nil {
+	if err == nil {
+		err = c.checkPython(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	return os.WriteFile(stamp, sum.Sum(nil), 0o600)
+	return os.WriteFile(stamp, needs, 0o600)
+}
+
+func (c Copy) describeNeeds(setup string, mirrored []string) []byte {
+	sum := sha256.New()
+	fmt.Fprint(sum, setup, mirrored)
+	provided := c.provided()
+	for _, name := range manifests {
+		if content, err := os.ReadFile(filepath.Join(c.Dir, name)); err == nil && setup != "" && !slices.Contains(provided, name) {
+			sum.Write(content)
+		}
+	}
+	for _, folder := range mirrored {
+		describeFolder(sum, filepath.Join(c.Main, folder))
+	}
+	return sum.Sum(nil)
+}
+
+// provide runs the setup command, and notes what it has made.
+func (c Copy) provide(ctx context.Context, supplies Supplies) error {
+	provided := c.provided()
+	before, err := c.untracked()
+	if err != nil {
+		return err
+	}
+	if err := c.setUp(ctx, supplies.Setup, supplies.Runner); err != nil {
+		return err
+	}
+	after, err := c.untracked()
+	made := slices.DeleteFunc(after, func(file string) bool { return slices.Contains(before, file) && !slices.Contains(provided, file) })
+	return errors.Join(err, os.WriteFile(c.gitFile(providedFile), []byte(strings.Join(made, "\x00")), 0o600))
+}
+
+// CheckSupplies refuses a project whose gates could not run in a pooled copy, or would test the main checkout from there.
+func CheckSupplies(ctx context.Context, root string, settings pairs.Worktree, commands string) error {
+	if settings.Setup != "" {
+		return nil
+	}
+	for _, folder := range append([]string{"node_modules"}, venvNames...) {
+		installed := folder == "node_modules" && exists(filepath.Join(root, folder)) || exists(filepath.Join(root, folder, "pyvenv.cfg"))
+		if installed && slices.Contains(dependencyFolders(root), folder) {
+			return needsSetup(root, "it has its dependencies in "+folder+", which git does not hold, and no setup command")
+		}
+	}
+	manifest, _ := os.ReadFile(filepath.Join(root, "package.json")) // Most projects have none.
+	if gjson.GetBytes(manifest, "[dependencies,devDependencies,workspaces]").Raw != "[]" && len(manifest) > 0 &&
+		regexp.MustCompile(`\b(npm|npx|node|pnpm|yarn|bun)\b`).MatchString(commands) && !exists(filepath.Join(root, "node_modules")) {
+		return needsSetup(root, "package.json has dependencies, and there is no setup command")
+	}
+	return importsFrom(ctx, Copy{Main: root, Dir: "/nowhere"}, root)
 }
 
 func (c Copy) setUp(ctx context.Context, command string, runner gate.Runner) error {

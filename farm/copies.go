@@ -1,0 +1,283 @@
+package farm
+
+import (
+	"context"
+	"errors"
+
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"farm/brief"
+	"farm/gate"
+	"farm/internal/git"
+	"farm/internal/proc"
+	"farm/internal/snapshot"
+	"farm/internal/text"
+	"farm/internal/worktree"
+)
+
+// Origin is what work in a private copy starts from.
+type Origin struct {
+	// User is the user's tree, and Tree that with the work which this run builds on.
+	User  snapshot.Snapshot `json:"user"`
+	Tree  snapshot.Snapshot `json:"tree"`
+	Rules snapshot.Rules    `json:"rules"`
+	Heads map[string]string `json:"heads,omitempty"`
+}
+
+// newCopy names a private copy by its real path, which is how programs in it will see it.
+func (p Project) newCopy(name string) (worktree.Copy, error) {
+	dir := p.record("copies", name)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return worktree.Copy{}, err
+	}
+	dir, err := filepath.EvalSymlinks(dir)
+	return worktree.Copy{Main: p.Root, Dir: dir}, err
+}
+
+// reservesCopy reports whether a person may still look for the run's work in its copy.
+func (r *Run) reservesCopy() bool {
+	return r.inCopy() && r.Plan == "" && r.ready == nil && r.start != nil && r.project.latestID(r.Task) == r.ID
+}
+
+// takeFreeCopy takes the first copy of the pool that nobody needs, or adds one.
+func (p Project) takeFreeCopy() (worktree.Copy, proc.Lock, error) {
+	for number := 1; ; number++ {
+		private, err := p.newCopy(strconv.Itoa(number))
+		if err != nil {
+			return private, proc.Lock{}, err
+		}
+		t := p.copyTree(private.Dir)
+		lock, err := proc.TryLock(t.lockFile)
+		if errors.Is(err, proc.ErrLocked) {
+			continue
+		} else if err != nil {
+			return private, lock, err
+		}
+		if holder, err := t.holder(); err == nil && (holder == nil || !holder.reservesCopy()) && t.settleHolder() == nil {
+			return private, lock, nil
+		}
+		lock.Close()
+	}
+}
+
+// recordOrigin takes the user's tree as it is, uncommitted work included.
+func (s *supervisor) recordOrigin() error {
+	scanner := s.project.newScanner(s.store, s.Root, brief.Boundary{})
+	user, err := scanner.Take()
+	if err != nil {
+		return err
+	}
+	origin := Origin{User: user, Tree: user, Rules: scanner.Rules(), Heads: headsOf(s.Root, scanner.Rules(), nil)}
+	origin.Rules.Hooks = ""                     // A copy has none.
+	s.syncing.Go(func() { _ = scanner.Save() }) // It is a cache.
+	return s.record(Event{Kind: Sourced, Origin: &origin})
+}
+
+func (s *supervisor) privateCopy() worktree.Copy { return worktree.Copy{Main: s.Root, Dir: s.place} }
+
+// baseEnv is the caller's environment, as it is right for the folder of the work.
+func (s *supervisor) baseEnv() []string {
+	if s.place == s.Root {
+		return os.Environ()
+	}
+	return s.privateCopy().Env(os.Environ())
+}
+
+// beginInCopy is begin for a run that works in a private copy.
+func (s *supervisor) beginInCopy(ctx context.Context) error {
+	if s.origin == nil {
+		if err := s.recordOrigin(); err != nil {
+			return err
+		}
+	}
+	intact, err := s.takeCopy(ctx)
+	if err != nil {
+		return err
+	}
+	if intact {
+		s.files, err = s.scanner(s.store)
+		return err
+	}
+	base, tree := s.base, s.left
+	if s.start == nil {
+		base, tree = s.origin.Tree, s.origin.Tree
+	}
+	files, found, err := s.fill(ctx, s.privateCopy(), base, tree, s.Brief.Boundary, nil)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(s.record(Event{Kind: Placed, Place: s.place}), s.hold(s.treeLock)); err != nil {
+		return err
+	}
+	if s.files = files; s.start != nil {
+		// What the setup has made here is as little the run's as what it made the first time.
+		provided, err := s.store.Diff(tree, found)
+		if err == nil && len(provided) > 0 {
+			if base, err = s.store.Apply(base, provided); err == nil {
+				err = s.record(Event{Kind: Rebased, Base: &base})
+			}
+		}
+		return err
+	}
+	if err := s.adaptToCopy(); err != nil {
+		return err
+	}
+	return s.startFrom(ctx, Start{Rules: s.origin.Rules, Heads: s.origin.Heads}, firstLook{tree: found})
+}
+
+// takeCopy reports whether the copy still holds the run's files. A run keeps to
+// one copy, as an agent's conversation is tied to its folder.
+func (s *supervisor) takeCopy(ctx context.Context) (intact bool, err error) {
+	if s.place == s.Root {
+		private, lock, err := s.project.takeFreeCopy()
+		if err != nil {
+			return false, err
+		}
+		s.treeLock = lock
+		return false, s.record(Event{Kind: Placed, Place: private.Dir})
+	}
+	if err := os.MkdirAll(s.place, 0o700); err != nil {
+		return false, err
+	}
+	t := s.tree()
+	last, _ := t.holder() // Unknown, it is not this run.
+	if s.treeLock, err = t.take(ctx, s.Task, s.waitingFor); err != nil {
+		return false, err
+	}
+	s.tell(Progress, "working in %s", s.place) // This also catches up with what take has recorded.
+	if intact = last != nil && last.ID == s.ID && s.start != nil && !s.stale && !s.waited && git.IsRoot(s.place); intact {
+		err = s.hold(s.treeLock)
+	}
+	return intact, err
+}
+
+// fill gives a copy the files of tree, with base as its commit, and all that they need.
+// It goes on with the scanner files, if the caller has one for the copy.
+func (s *supervisor) fill(ctx context.Context, private worktree.Copy, base, tree snapshot.Snapshot, guard snapshot.Guard, files *snapshot.Scanner) (*snapshot.Scanner, snapshot.Snapshot, error) {
+	head, err := s.store.Commit(base.Tree, "The tree that the task starts from")
+	if err == nil {
+		err = private.Reset(s.store.Objects(), head, tree.Tree, s.origin.Rules.Repos[""])
+	}
+	if err == nil {
+		err = private.ScrubAll()
+	}
+	if files == nil && err == nil {
+		files = s.project.newScanner(s.store, private.Dir, guard)
+		err = files.Follow(s.origin.Rules, tree)
+	}
+	if err != nil {
+		return nil, tree, err
+	}
+	// Git goes by an index that the copy's last worker could edit, so its work is checked.
+	found, err := files.Take()
+	if err != nil {
+		return nil, found, err
+	}
+	wrong, err := s.store.Diff(snapshot.Snapshot{Tree: found.Tree}, snapshot.Snapshot{Tree: tree.Tree})
+	if err == nil {
+		err = s.store.Restore(private.Dir, tree, wrong.Where(func(c snapshot.Change) bool { return c.New.Exists() }))
+	}
+	if err == nil {
+		err = s.supply(ctx, private)
+	}
+	if err == nil && (len(wrong) > 0 || s.Worktree.Setup != "" || len(s.Worktree.Copy) > 0) {
+		found, err = files.Take()
+	}
+	return files, found, err
+}
+
+func (s *supervisor) supply(ctx context.Context, private worktree.Copy) error {
+	return private.Prepare(ctx, worktree.Supplies{
+		Worktree: *s.Worktree, Progress: func(line string) { s.remark(Progress, "%s", line) },
+		Runner: gate.Runner{Env: os.Environ(), Timeout: s.GateTimeout, Family: s.family, Masker: s.masker, Show: s.print},
+	})
+}
+
+// adaptToCopy keeps the brief from leading the worker into the main checkout,
+// and finds the files that steer the gate among those of the copy.
+func (s *supervisor) adaptToCopy() error {
+	spec := s.Spec
+	if spec.Brief.Text = s.privateCopy().Retarget(spec.Brief.Text); spec.Brief.Text != s.Brief.Text {
+		s.tell(Noted, "the brief names the main checkout by its absolute path, which was replaced by the copy's")
+	}
+	script, err := gate.Parse(s.privateCopy().Retarget(spec.Brief.Accept))
+	if err != nil {
+		return err
+	}
+	spec.Steering = script.Steering(s.place)
+	return s.record(Event{Kind: Amended, Spec: &spec})
+}
+
+// tidyCopy takes back what lies out of bounds, as here only the worker can have
+// done it, and clears away its ignored files. It returns the tree for the gate.
+func (s *supervisor) tidyCopy(ctx context.Context, j *judgment) (snapshot.Snapshot, error) {
+	if err := s.inspect(j); err != nil {
+		return j.tree, err
+	}
+	var strays snapshot.Changes
+	for _, violation := range j.Violations {
+		strays, j.reverted = append(strays, violation.Change), append(j.reverted, violation.Path)
+	}
+	// Guarded files are ignored ones, which the scrub and the supplies renew.
+	if err := s.store.Restore(s.place, s.base, strays.Stored().Reversed()); err != nil {
+		return j.tree, err
+	}
+	if err := s.privateCopy().ScrubIgnored(); err != nil {
+		return j.tree, err
+	}
+	if err := s.supply(ctx, s.privateCopy()); err != nil {
+		return j.tree, err
+	}
+	raw, err := s.files.Take()
+	if err != nil {
+		return raw, err
+	}
+	if base := s.base; base.Guarded != raw.Guarded {
+		base.Guarded = raw.Guarded
+		if err := s.record(Event{Kind: Rebased, Base: &base}); err != nil {
+			return raw, err
+		}
+	}
+	return raw, s.settleOn(j, raw)
+}
+
+// withoutPlansWork drops the findings of wiped work that was an earlier task's, and not the user's.
+func (s *supervisor) withoutPlansWork(violations []gate.Violation) ([]gate.Violation, error) {
+	if !slices.ContainsFunc(violations, func(v gate.Violation) bool { return v.Why == gate.Wiped }) {
+		return violations, nil
+	}
+	byTasks, err := s.store.Diff(s.origin.User, s.base)
+	changed := byTasks.ByPath()
+	return slices.DeleteFunc(violations, func(v gate.Violation) bool { _, ok := changed[v.Path]; return ok && v.Why == gate.Wiped }), err
+}
+
+// lookAtMain takes a snapshot of the user's files under the rules of the origin.
+func (s *supervisor) lookAtMain() (snapshot.Snapshot, error) {
+	scanner := s.project.newScanner(s.store, s.Root, brief.Boundary{})
+	if err := scanner.Follow(s.origin.Rules, s.origin.User); err != nil {
+		return snapshot.Snapshot{}, err
+	}
+	return scanner.Take()
+}
+
+// mainMoves is the note on a main checkout that has changed while the work was done elsewhere.
+func (s *supervisor) mainMoves() []string {
+	now, err := s.lookAtMain()
+	if err != nil {
+		return []string{"the main checkout cannot be read: " + err.Error()}
+	}
+	return s.describeMoves(now)
+}
+
+func (s *supervisor) describeMoves(now snapshot.Snapshot) []string {
+	moved, _ := s.store.Diff(s.origin.User, now) // It is a note.
+	moved = moved.Where(func(c snapshot.Change) bool { return path.Dir(c.Path) != ".git/hooks" })
+	if len(moved) == 0 {
+		return nil
+	}
+	return []string{"the main checkout changed meanwhile, by you or by a worker that used its absolute path: " + text.List(moved.Paths(), 5)}
+}
