@@ -3,6 +3,7 @@ package farm
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ type Settings struct {
 	Rounds      *int           `placeholder:"N" help:"Corrections allowed, 0 to 3. Default: 3."`
 	Timeout     *time.Duration `placeholder:"D" help:"Deadline of one worker turn. Default: 30m."`
 	GateTimeout *time.Duration `placeholder:"D" help:"Deadline of one gate run. Default: 10m."`
+	Tag         []string       `sep:"none" placeholder:"TAG" help:"A kind of work, for stats and for --worker auto. Repeats."`
 	Budget      *float64       `placeholder:"USD" help:"Stop when the run's cost passes this."`
 }
 
@@ -45,6 +47,9 @@ func (s Settings) limit(spec *Spec) {
 	}
 	if s.GateTimeout != nil {
 		spec.GateTimeout = *s.GateTimeout
+	}
+	if len(s.Tag) > 0 {
+		spec.Tags = slices.Compact(slices.Sorted(slices.Values(s.Tag)))
 	}
 	if s.Budget != nil {
 		spec.BudgetUSD = *s.Budget

@@ -48,6 +48,8 @@ type Spec struct {
 	ReadOnly    bool          `json:"read_only,omitempty"`
 	Fresh       bool          `json:"fresh,omitempty"`
 
+	Tags []string `json:"tags,omitempty"`
+
 	// Worktree is set for a run that works in a private copy.
 	Worktree *pairs.Worktree `json:"worktree,omitempty"`
 	// Plan names the plan that starts this run and merges its work. Fingerprint
@@ -186,6 +188,8 @@ type state struct {
 	// turnUnjudged says that a worker has been at work since the last verdict.
 	turnUnjudged bool
 	checkOnly    bool
+	crew         []string // the workers that have had turns
+	everAsked    bool
 	ranAs        string
 	usage        worker.Usage
 	lastGate     *gate.Result
@@ -221,7 +225,7 @@ func (s *state) apply(e Event) {
 	case Shown:
 		s.pane, s.agent = e.Pane, cmp.Or(e.Agent, s.agent)
 	case Asked:
-		s.asked = &e
+		s.asked, s.everAsked = &e, true
 	case Answered:
 		s.asked = nil
 	case Steered:
@@ -246,6 +250,7 @@ func (s *state) apply(e Event) {
 		s.setAside = nil
 	case TurnStarted:
 		s.ranAs, s.turnDone = e.Worker, false
+		s.crew = slices.Compact(append(s.crew, e.Worker))
 	case Spent:
 		s.usage = s.usage.Plus(*e.Usage)
 	case TurnEnded:

@@ -4,6 +4,7 @@ package farm
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -176,6 +177,15 @@ func replaceFile(path string, content io.Reader, permissions fs.FileMode) error 
 		return err
 	}
 	return errors.Join(pending.Close(), os.Rename(pending.Name(), path))
+}
+
+// replaceLink makes no temporary folder, as renameio.Symlink does: removing one waits for any sync under way.
+func replaceLink(target, path string) error {
+	if now, _ := os.Readlink(path); now == target {
+		return nil
+	}
+	temp := filepath.Join(filepath.Dir(path), "."+rand.Text())
+	return cmp.Or(os.Symlink(target, temp), os.Rename(temp, path))
 }
 
 // masker knows the keys in the environment, and those in the project's .env files.

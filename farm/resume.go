@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"farm/internal/fault"
@@ -26,7 +27,7 @@ func (p Project) Resume(q ResumeRequest) (*Run, error) {
 	if err = cmp.Or(err, q.check()); err != nil {
 		return nil, err
 	}
-	if r.live && q.Settings == (Settings{As: q.As}) && len(q.Allow)+len(q.Mine) == 0 {
+	if r.live && reflect.DeepEqual(q.Settings, Settings{As: q.As}) && len(q.Allow)+len(q.Mine) == 0 {
 		return r, nil
 	}
 	lock, err := p.lockTask(q.Task)

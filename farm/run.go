@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"farm/gate"
 	"farm/internal/fault"
 	"farm/internal/journal"
@@ -102,7 +100,7 @@ func (p Project) latestID(task string) string {
 
 // becomeLatest makes r the run that its task's name stands for.
 func (r *Run) becomeLatest() error {
-	return renameio.Symlink("../runs/"+r.ID, r.project.record("tasks", r.Task))
+	return replaceLink("../runs/"+r.ID, r.project.record("tasks", r.Task))
 }
 
 func (p Project) run(id string) (*Run, error) { return OpenRun(p.record("runs", id)) }

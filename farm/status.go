@@ -71,7 +71,7 @@ func (r *Run) index() error {
 	if r.handedOver() {
 		return nil
 	}
-	if err := journal.Append(r.project.endedFile(), r.Row()); err != nil {
+	if err := journal.Append(r.project.endedFile(), r.summary()); err != nil {
 		return err
 	}
 	return os.RemoveAll(r.project.record("open", r.Task))

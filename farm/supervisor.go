@@ -14,8 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"farm/internal/fault"
 	"farm/internal/journal"
 	"farm/internal/proc"
@@ -279,7 +277,7 @@ func (s *supervisor) linkLog() error {
 	if err := makeOwnFolder(s.Root); err != nil {
 		return err
 	}
-	return renameio.Symlink(s.LogFile(), filepath.Join(s.Root, logFile(s.Task)))
+	return replaceLink(s.LogFile(), filepath.Join(s.Root, logFile(s.Task)))
 }
 
 // closeLog leaves a copy in place of the link, for readers that may not leave the project.

@@ -46,11 +46,13 @@ type commands struct {
 	Send    sendCmd    `cmd:"" group:"Watch" help:"Give a running worker a message."`
 	Rescue  rescueCmd  `cmd:"" group:"Watch" help:"Answer a prompt at which a worker waits."`
 	Handoff handoffCmd `cmd:"" group:"Watch" help:"Write a report from which a new orchestrator can take over."`
+	UI      uiCmd      `cmd:"" name:"ui" group:"Watch" help:"Serve a read-only page of the tasks and their work."`
 
 	Plan    runCmd     `cmd:"" name:"run" group:"Many tasks" help:"Run a plan's tasks in parallel, and land those that pass together."`
 	Approve approveCmd `cmd:"" group:"Many tasks" help:"Let a held task of a plan start, or list those that wait."`
 	Land    landCmd    `cmd:"" group:"Many tasks" help:"Bring work that has passed into the working files, or onto a branch."`
 	Clean   cleanCmd   `cmd:"" group:"Many tasks" help:"Free worktrees and old runs."`
+	Stats   statsCmd   `cmd:"" group:"Many tasks" help:"Show how each worker has done, and what a pass has cost."`
 
 	Forum forumCmd `cmd:"" group:"Connect" help:"Talk with agents in other repositories, through a git remote."`
 	Hook  hookCmd  `cmd:"" group:"Connect" help:"Install or remove the pre-commit hook."`
