@@ -3,8 +3,6 @@ package snapshot
 import (
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Rules are a project's ignore rules as they stood at one moment. Folders are
@@ -45,12 +43,6 @@ type pattern struct {
 // patterns are ordered from the weakest to the strongest.
 type patterns []pattern
 
-// globSyntax turns git's dialect into doublestar's, where braces are special and
-// POSIX classes are missing.
-var globSyntax = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`,
-	"[:alnum:]", "a-zA-Z0-9", "[:alpha:]", "a-zA-Z", "[:digit:]", "0-9", "[:xdigit:]", "0-9a-fA-F",
-	"[:lower:]", "a-z", "[:upper:]", "A-Z", "[:space:]", " \t\n\r", "[:blank:]", " \t")
-
 // with adds the patterns of an ignore file in dir.
 func (p patterns) with(dir, file string, foldCase bool) patterns {
 	p = slices.Clip(p) // Sibling folders share the slice.
@@ -59,11 +51,7 @@ func (p patterns) with(dir, file string, foldCase bool) patterns {
 	}
 	for line := range strings.Lines(strings.TrimPrefix(file, "\uFEFF")) {
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		if trimmed := strings.TrimRight(line, " "); strings.HasSuffix(trimmed, `\`) && trimmed != line {
-			line = trimmed + " "
-		} else {
-			line = trimmed
-		}
+		line = trimSpaces(line)
 		if line == "" || line[0] == '#' {
 			continue
 		}
@@ -71,15 +59,19 @@ func (p patterns) with(dir, file string, foldCase bool) patterns {
 		line, next.negated = strings.CutPrefix(line, "!")
 		line, next.foldersOnly = strings.CutSuffix(line, "/")
 		next.anchored = strings.Contains(line, "/")
-		if strings.HasSuffix(line, "/**") {
-			line += "/*" // To git, "a/**" is what lies in a, and not a itself.
-		}
-		next.glob = globSyntax.Replace(strings.TrimPrefix(line, "/"))
-		if doublestar.ValidatePattern(next.glob) {
-			p = append(p, next)
-		}
+		next.glob = strings.TrimPrefix(line, "/")
+		p = append(p, next)
 	}
 	return p
+}
+
+// trimSpaces drops the spaces at the end of a line, but for one that is escaped.
+func trimSpaces(line string) string {
+	trimmed := strings.TrimRight(line, " ")
+	if backslashes := len(trimmed) - len(strings.TrimRight(trimmed, `\`)); backslashes%2 == 1 && trimmed != line {
+		return trimmed + " "
+	}
+	return trimmed
 }
 
 // ignore decides on a path whose folder is not ignored.
@@ -95,7 +87,7 @@ func (p patterns) ignore(path, name string, isFolder, foldCase bool) bool {
 		if foldCase {
 			subject = strings.ToLower(subject)
 		}
-		if doublestar.MatchUnvalidated(pattern.glob, subject) {
+		if wildmatch(pattern.glob, subject) {
 			return !pattern.negated
 		}
 	}

@@ -171,14 +171,14 @@ func (p *pack) write(kind objectKind, size int64, content io.Reader) (place, err
 
 // finish makes the objects readable, unless the operation failed with cause.
 func (p *pack) finish(cause error) error {
-	if p.file == nil {
-		return cause
-	}
-	if cause == nil {
+	if cause == nil && p.file != nil {
 		cause = p.publish()
 	}
-	if cause != nil {
-		clear(p.store.held)
+	if cause == nil {
+		return nil
+	}
+	clear(p.store.held)
+	if p.file != nil {
 		p.file.Close()
 		os.Remove(p.file.Name())
 	}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,8 +10,6 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-
-	"github.com/google/renameio/v2"
 )
 
 // Restore makes each of the changes in the working files under root. Their new
@@ -61,7 +60,7 @@ func (r restorer) remove(file string) error {
 			break
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // A folder that holds other files is to stay.
 }
 
 // makeFolders creates the folders above a file, and follows no link on the way.
@@ -100,27 +99,38 @@ func (r restorer) write(file string, version Version) error {
 			return fmt.Errorf("a folder with other files is in the way: %w", err)
 		}
 	}
+	// The name is not made from the file's own, which may be as long as names can be.
+	pending := filepath.Join(filepath.Dir(target), ".farm-"+rand.Text())
+	err := r.create(pending, file, version)
+	if err == nil {
+		err = os.Rename(pending, target)
+	}
+	if err != nil {
+		os.Remove(pending)
+	}
+	return err
+}
+
+// create writes a version of file under another name.
+func (r restorer) create(name, file string, version Version) error {
 	if version.Mode == Symlink {
 		link, err := r.objects.read(version.ID)
 		if err != nil {
 			return err
 		}
-		return renameio.Symlink(link, target)
+		return os.Symlink(link, name)
 	}
-	usual := fs.FileMode(0o666)
+	// The version says whether it is executable: Apply may have changed that since the modes were recorded.
+	permissions := r.permissions(file, 0o666) &^ 0o111
 	if version.Mode == Executable {
-		usual = 0o777
+		permissions |= 0o100 | permissions&0o044>>2
 	}
-	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(r.permissions(file, usual)))
+	out, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)
 	if err != nil {
 		return err
 	}
-	defer pending.Cleanup()
-	if err := r.objects.copyTo(pending, version.ID); err != nil {
-		return err
-	}
 	// No sync: the store has the content, and a sync for each of many files takes seconds.
-	return errors.Join(pending.Close(), os.Rename(pending.Name(), target))
+	return errors.Join(r.objects.copyTo(out, version.ID), out.Close())
 }
 
 func removeEmptyFolders(dir string) error {

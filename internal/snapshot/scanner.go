@@ -74,6 +74,12 @@ func (s *Scanner) track(dir string, paths []string) {
 	}
 }
 
+func (s *Scanner) isTracked(path string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.tracked[path]
+}
+
 // learnRepo records what the checkout at dir tracks and excludes.
 func (s *Scanner) learnRepo(dir string) error {
 	root := filepath.Join(s.root, dir)

@@ -116,7 +116,8 @@ func listFolder(fd int) ([]string, error) {
 // enter adds a folder's own ignore rules to those that it inherits.
 func (w *walk) enter(in scope, names []string) *scope {
 	if w.learning {
-		if in.dir != "" && slices.Contains(names, ".git") {
+		// Of the checkouts in ignored folders, only submodules belong to the project.
+		if in.dir != "" && slices.Contains(names, ".git") && (!in.ignored || w.isTracked(strings.TrimSuffix(in.dir, "/"))) {
 			_ = w.learnRepo(in.dir) // A broken checkout inside the project is a folder like any other.
 		}
 		if slices.Contains(names, ".gitignore") {
@@ -190,15 +191,13 @@ func (w *walk) classify(in *scope, name string, kid *node) standing {
 		kid.isFolder() && w.root+"/"+path == w.skip {
 		return omitted
 	}
-	w.mu.RLock()
-	tracked := w.tracked[key] || kid.isFolder() && w.tracked[path] // a submodule is tracked like a file
-	w.mu.RUnlock()
+	tracked := w.isTracked(key) || kid.isFolder() && w.isTracked(path) // a submodule is tracked like a file
 	switch {
 	case tracked && !kid.isFolder():
 		return stored
 	case !tracked && isLitter(name):
 		return omitted
-	case !in.ignored && !in.patterns.ignore(path, name, kid.isFolder(), w.rules.FoldCase):
+	case !in.ignored && !isLitter(name) && !in.patterns.ignore(path, name, kid.isFolder(), w.rules.FoldCase):
 		return stored
 	case kid.isFolder() && (tracked || key == ownFolder || strings.HasPrefix(w.hookDir, key) || w.guard.ForbidsBelow(path)):
 		return ignored
