@@ -7,6 +7,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // RunVariable marks every process of a run, through its environment.
@@ -50,6 +52,10 @@ func (f Family) End() (int, error) {
 			return len(signalled), nil
 		}
 		alive, err := f.members(signalled)
+		if err == nil && len(alive) == 0 {
+			// One that forked and ended during the listing has left a child that is not in it.
+			alive, err = f.members(signalled)
+		}
 		if err != nil || len(alive) == 0 {
 			return len(signalled), err
 		}
@@ -91,7 +97,7 @@ func (f Family) members(seen map[int]bool) ([]int, error) {
 		if p.pid == self {
 			continue
 		}
-		if f.Adopted && p.parent == self || f.leader != 0 && p.session == f.leader || seen[p.pid] || hasVariable(p.pid, mark) {
+		if f.Adopted && p.parent == self || f.leader != 0 && p.session == f.leader || seen[p.pid] || f.Mark != "" && hasVariable(p.pid, mark) {
 			found = append(found, p)
 		} else {
 			children[p.parent] = append(children[p.parent], p)
@@ -110,4 +116,16 @@ func (f Family) members(seen map[int]bool) ([]int, error) {
 		}
 	}
 	return alive, nil
+}
+
+// reapOrphans buries the adopted processes that have ended. Those in this
+// process's own session are its own children, for which an exec.Cmd waits.
+func (f Family) reapOrphans() {
+	all, _ := listProcesses() // End reports a failure.
+	own, _ := unix.Getsid(0)
+	for _, p := range all {
+		if p.zombie && p.parent == os.Getpid() && p.session != own && p.pid != f.leader && !slices.Contains(f.Spare, p.pid) {
+			_, _ = syscall.Wait4(p.pid, nil, syscall.WNOHANG, nil)
+		}
+	}
 }

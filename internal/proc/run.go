@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 	"time"
 )
@@ -38,12 +39,7 @@ func (f Family) Await(ctx context.Context, cmd *exec.Cmd, output *os.File, sink 
 		_ = cmd.Wait() // ProcessState tells the same.
 	}()
 
-	var exit Exit
-	select {
-	case <-exited:
-	case <-ctx.Done():
-		exit.Cancelled = true
-	}
+	exit := Exit{Cancelled: f.tend(ctx, exited) != nil}
 	ended, err := f.End()
 	if err == nil {
 		<-exited
@@ -62,6 +58,37 @@ func (f Family) Await(ctx context.Context, cmd *exec.Cmd, output *os.File, sink 
 	output.Close()
 	<-drained
 	return exit, err
+}
+
+// reapDelay gathers many orphans into one listing, and spares it when the one
+// that ended is the leader.
+const reapDelay = 20 * time.Millisecond
+
+// tend waits for the leader, and meanwhile does init's job for adopted orphans:
+// a test that stops a daemon would otherwise wait for ever for it to be gone.
+func (f Family) tend(ctx context.Context, exited <-chan struct{}) error {
+	childEnded := make(chan os.Signal, 1)
+	var reap <-chan time.Time
+	if f.Adopted {
+		signal.Notify(childEnded, syscall.SIGCHLD)
+		defer signal.Stop(childEnded)
+		reap = time.After(reapDelay) // for any that ended before now
+	}
+	for {
+		select {
+		case <-exited:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-childEnded:
+			if reap == nil {
+				reap = time.After(reapDelay)
+			}
+		case <-reap:
+			reap = nil
+			f.reapOrphans()
+		}
+	}
 }
 
 // Run runs a program without a terminal and with an empty stdin.
