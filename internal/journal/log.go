@@ -5,13 +5,14 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"sync"
 )
 
 // MaxLogBytes bounds a log.
 const MaxLogBytes = 64 << 20
 
-const cutNotice = "\n… the middle of this log was cut …\n"
+const cutNotice = "\n… the middle of this log was cut …"
 
 // Log is a text file that keeps its head and its tail within a limit.
 type Log struct {
@@ -48,11 +49,17 @@ func (l *Log) Add(text string) {
 // cut keeps the first quarter and moves the last eighth up behind it, so the
 // file is a whole log at all times, with its newest lines at the end.
 func (l *Log) cut() error {
-	head, tail := l.limit/4, l.limit/8
-	out := io.NewOffsetWriter(l.file, head)
-	moved, err := io.Copy(out, io.MultiReader(bytes.NewReader([]byte(cutNotice)), io.NewSectionReader(l.file, l.size-tail, tail)))
+	head, tail := l.lineEnd(l.limit/4), l.lineEnd(l.size-l.limit/8)
+	moved, err := io.Copy(io.NewOffsetWriter(l.file, head), io.MultiReader(strings.NewReader(cutNotice), io.NewSectionReader(l.file, tail, l.size-tail)))
 	l.size = head + moved
 	return errors.Join(err, l.file.Truncate(l.size))
+}
+
+// lineEnd moves an offset on to a line end, if one is near, so that a cut splits no character.
+func (l *Log) lineEnd(offset int64) int64 {
+	near := make([]byte, min(l.limit/16, 64<<10))
+	n, _ := l.file.ReadAt(near, offset) // The copy that follows reports a failure.
+	return offset + int64(max(bytes.IndexByte(near[:n], '\n'), 0))
 }
 
 // Close returns the first error that the log met.

@@ -28,10 +28,7 @@ func FromEnv(env []string, named ...string) Masker {
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		if strings.Contains(value, "://") {
-			if address, err := url.Parse(value); err == nil {
-				password, _ := address.User.Password()
-				m.add(password)
-			}
+			m.addPassword(value)
 		}
 		if slices.Contains(named, name) || keyLike(name) && !isPath(value) {
 			// Output is masked by the line, so a key of several lines is several keys.
@@ -51,8 +48,19 @@ func (m *Masker) add(value string) {
 	}
 }
 
+// addPassword adds the password in a URL, both as it is written there and decoded.
+func (m *Masker) addPassword(address string) {
+	if match := urlPassword().FindStringSubmatch(address); match != nil {
+		m.add(match[1])
+		decoded, _ := url.PathUnescape(match[1]) // If it is not encoded, there is no second form.
+		m.add(decoded)
+	}
+}
+
+var urlPassword = shape(`://[^/:\s]*:([^/\s]+)@`)
+
 func keyLike(name string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToUpper(name), "_"), func(word string) bool {
+	return strings.HasSuffix(name, "_PWD") || slices.ContainsFunc(strings.Split(strings.ToUpper(name), "_"), func(word string) bool {
 		return word == "KEY" || word == "PASS" || word == "PAT" || word == "AUTH" ||
 			slices.ContainsFunc([]string{"APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS"},
 				func(ending string) bool { return strings.HasSuffix(word, ending) })

@@ -57,12 +57,17 @@ func Plain(s string) string {
 	if isPlainASCII(s) { // nearly all output, of which there can be gigabytes
 		return s
 	}
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return -1
-		}
-		return r
-	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
+	// By the line, or an escape code that never ends would swallow all that follows it.
+	lines := strings.Split(strings.ToValidUTF8(s, "\uFFFD"), "\n")
+	for i, line := range lines {
+		lines[i] = strings.Map(func(r rune) rune {
+			if r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+				return -1
+			}
+			return r
+		}, ansi.Strip(line))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func isPlainASCII(s string) bool {
