@@ -15,6 +15,7 @@ import (
 
 	"farm/brief"
 	"farm/internal/fault"
+	"farm/internal/git"
 )
 
 // shellWords are bash's builtins, which no PATH has to hold.
@@ -29,8 +30,10 @@ func (s *Script) Check(root string, boundary brief.Boundary, briefText string) e
 	if err := s.checkPrograms(root, boundary); err != nil {
 		return err
 	}
-	for _, call := range s.calls {
-		if matchesOwnFiles(call, briefText+"\n"+s.text) {
+	for i, call := range s.calls {
+		// A grep that follows may take farm's files out again. The baseline will show.
+		filtered := i+1 < len(s.calls) && isSearch(s.calls[i+1]) && !isRecursive(s.calls[i+1])
+		if !filtered && matchesOwnFiles(call, briefText+"\n"+s.text, git.IsRoot(root)) {
 			return OwnFilesError(call.words[0])
 		}
 	}
@@ -70,7 +73,7 @@ func (s *Script) checkPrograms(root string, boundary brief.Boundary) error {
 		if name == "source" || name == "." || name == "eval" || slices.Contains(call.words, "install") {
 			return nil // From here on, any program may exist.
 		}
-		built = built || isProgram || name == ""
+		built = built || isProgram || name == "" || name == "echo" || name == "printf"
 	}
 	return nil
 }
@@ -109,16 +112,22 @@ func onPath(root, name string, boundary brief.Boundary) bool {
 	})
 }
 
+func isSearch(c call) bool {
+	return slices.Contains([]string{"grep", "egrep", "fgrep", "rg", "ag", "ack"}, c.words[0])
+}
+
+func isRecursive(search call) bool {
+	return !strings.HasSuffix(search.words[0], "grep") || slices.ContainsFunc(search.words, func(word string) bool {
+		return hasLetter(word, "rR") || strings.HasSuffix(word, "-recursive")
+	})
+}
+
 // matchesOwnFiles tries a search in a folder that holds nothing but farm's
 // files, which settles the matter whatever its options are.
-func matchesOwnFiles(c call, content string) bool {
-	if c.dir != "." || !slices.Contains([]string{"grep", "egrep", "fgrep", "rg", "ag", "ack"}, c.words[0]) || slices.Contains(c.words, "") {
-		return false
-	}
-	recursive := !strings.HasSuffix(c.words[0], "grep") || slices.ContainsFunc(c.words, func(word string) bool {
-		return strings.HasPrefix(word, "-") && strings.ContainsAny(word, "rR")
-	})
-	if !recursive || slices.ContainsFunc(c.words[1:], func(word string) bool { return path.IsAbs(word) || strings.HasPrefix(word, "..") }) {
+func matchesOwnFiles(c call, content string, inRepo bool) bool {
+	if c.dir != "." || !isSearch(c) || !isRecursive(c) || slices.ContainsFunc(c.words, func(word string) bool {
+		return word == "" || path.IsAbs(word) || strings.HasPrefix(word, "..")
+	}) {
 		return false
 	}
 	scratch, err := os.MkdirTemp("", "farm-search-")
@@ -127,7 +136,12 @@ func matchesOwnFiles(c call, content string) bool {
 	}
 	defer os.RemoveAll(scratch)
 	own := filepath.Join(scratch, ".farm")
-	if errors.Join(os.Mkdir(own, 0o700), os.WriteFile(filepath.Join(own, "task-brief.md"), []byte(content), 0o600)) != nil {
+	err = errors.Join(os.Mkdir(own, 0o700), os.WriteFile(filepath.Join(own, "task-brief.md"), []byte(content), 0o600),
+		os.WriteFile(filepath.Join(own, ".gitignore"), []byte("*\n"), 0o600))
+	if inRepo { // Only there does rg honour the .gitignore.
+		err = errors.Join(err, os.Mkdir(filepath.Join(scratch, ".git"), 0o700))
+	}
+	if err != nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)

@@ -12,7 +12,8 @@ const (
 	errorBytes   = 3 << 10
 	tailBytes    = 3 << 10
 	lineBytes    = 400
-	linesOnError = 4 // the line itself, and what explains it
+	gapBytes     = 24 // the line that counts what was left out
+	linesOnError = 4  // the line itself, and what explains it
 )
 
 // excerpt keeps the useful part of any amount of output: its first errors and its tail.
@@ -40,6 +41,9 @@ func (e *excerpt) add(lines string) {
 		}
 		if e.errorSize < errorBytes {
 			if looksLikeError(line.text) {
+				if e.following == 0 {
+					e.errorSize += gapBytes
+				}
 				e.following = linesOnError
 			}
 			if e.following > 0 {
@@ -55,12 +59,12 @@ func (e *excerpt) add(lines string) {
 }
 
 var errorWords = []string{
-	"FAIL", "error:", "error[", "error TS", "Error", "ERROR", "panic", "Traceback", "Exception", "assert", "Assert",
+	"FAIL", "error:", "error[", "error TS", " error ", "Error", "ERROR", "panic", "Traceback", "Exception", "assert", "Assert",
 	"not ok", ".go:", "●", "✗", "×",
 }
 
 func looksLikeError(line string) bool {
-	return !strings.Contains(line, "PASS") && !strings.HasSuffix(line, "ok\n") &&
+	return !strings.Contains(line, "PASS") && !strings.Contains(line, "✓") && !strings.HasSuffix(line, " ok\n") &&
 		slices.ContainsFunc(errorWords, func(word string) bool { return strings.Contains(line, word) })
 }
 

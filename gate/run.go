@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"slices"
 	"time"
 
 	"farm/internal/proc"
@@ -47,7 +48,7 @@ func (r Runner) Run(ctx context.Context, script *Script) (Result, error) {
 	text, verboseGo := script.strict()
 	cmd := exec.Command(bash(), "-c", text, "acceptance")
 	cmd.Dir = r.Dir
-	cmd.Env = append(r.Env[:len(r.Env):len(r.Env)], "PWD="+r.Dir, proc.RunVariable+"="+r.Family.Mark)
+	cmd.Env = slices.Concat(r.Env, []string{"PWD=" + r.Dir, proc.RunVariable + "=" + r.Family.Mark})
 
 	var kept excerpt
 	var tests tally
@@ -57,7 +58,7 @@ func (r Runner) Run(ctx context.Context, script *Script) (Result, error) {
 			r.Show(lines)
 		}
 	}
-	quiet := goQuieter{out: keep}
+	quiet := goQuieter{out: keep, held: map[string]*excerpt{}}
 	output := r.Masker.Filter(func(lines string) {
 		tests.add(lines)
 		if verboseGo {
@@ -83,7 +84,7 @@ func (r Runner) Run(ctx context.Context, script *Script) (Result, error) {
 		result.State, result.ExitCode = TimedOut, 124 // as timeout(1) does
 	case exit.Code != 0:
 		result.State = Red
-	case tests.noneRan() && !script.compilesOnly():
+	case tests.noneRan(script.compilesOnly()):
 		result.State = NoTests
 	}
 	return result, nil

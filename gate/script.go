@@ -21,6 +21,8 @@ type Script struct {
 	text  string
 	file  *syntax.File
 	calls []call
+	// pushed has the folders that popd goes back to.
+	pushed []string
 }
 
 // Parse reads an acceptance command.
@@ -36,6 +38,9 @@ func Parse(command string) (*Script, error) {
 	}
 	if len(file.Stmts) == 0 {
 		return nil, fault.New("the acceptance command is empty").WithHint("give one that fails until the work is done, such as: go test ./...")
+	}
+	if backslashes := len(command) - len(strings.TrimRight(command, `\`)); backslashes%2 == 1 {
+		return nil, fault.New("the acceptance command ends in a backslash").WithHint("add the line that is to follow, or remove it")
 	}
 	script := &Script{text: command, file: file}
 	dir := "."
@@ -89,8 +94,16 @@ func (s *Script) addCall(expr *syntax.CallExpr, dir *string, optional bool) {
 	next := call{words: literals(expr.Args), dir: *dir, optional: optional}
 	next.setsPath = slices.ContainsFunc(expr.Assigns, func(a *syntax.Assign) bool { return a.Name.Value == "PATH" })
 	s.calls = append(s.calls, next)
-	if next.words[0] == "cd" || next.words[0] == "pushd" {
+	switch last := len(s.pushed) - 1; next.words[0] {
+	case "pushd":
+		s.pushed = append(s.pushed, *dir)
+		fallthrough
+	case "cd":
 		*dir = next.resolve(next.words[len(next.words)-1])
+	case "popd":
+		if last >= 0 {
+			*dir, s.pushed = s.pushed[last], s.pushed[:last]
+		}
 	}
 }
 
@@ -128,7 +141,7 @@ func literal(word *syntax.Word) string {
 	if !fixed {
 		return ""
 	}
-	fields, err := expand.Fields(nil, word)
+	fields, err := expand.Fields(&expand.Config{}, word) // For nil it shares one, which is a data race.
 	if err != nil || len(fields) != 1 {
 		return ""
 	}
@@ -139,28 +152,59 @@ func literal(word *syntax.Word) string {
 func (c call) program() []string {
 	words := c.words
 	for len(words) > 1 {
-		name, skip := path.Base(words[0]), 0
-		switch {
+		var rest []string
+		switch name := path.Base(words[0]); {
 		case slices.Contains([]string{"env", "exec", "nice", "npx", "bunx", "uvx", "cross-env"}, name):
-			skip = 1
-		case name == "timeout" && len(words) > 2,
-			isPython(name) && words[1] == "-m",
-			words[1] == "run" && slices.Contains([]string{"uv", "poetry", "pipenv", "pdm", "hatch", "coverage"}, name),
+			rest = afterOptions(name, words[1:])
+		case name == "timeout":
+			if rest = afterOptions(name, words[1:]); len(rest) > 0 {
+				rest = rest[1:] // the duration
+			}
+		case isPython(name):
+			if rest = afterOptions(name, words[1:]); words[len(words)-len(rest)-1] != "-m" {
+				return words
+			}
+		case words[1] == "run" && slices.Contains([]string{"uv", "poetry", "pipenv", "pdm", "hatch", "coverage"}, name),
 			words[1] == "exec" && isPackageManager(name):
-			skip = 2
-		default:
-			return words
+			rest = afterOptions(name, words[2:])
 		}
-		for skip < len(words)-1 && (strings.HasPrefix(words[skip], "-") || strings.Contains(words[skip], "=")) {
-			skip++
-		}
-		if skip == len(words) {
+		if len(rest) == 0 {
 			break
 		}
-		words = words[skip:]
+		words = rest
 	}
 	return words
 }
+
+// afterOptions drops a program's options, and the assignments among them.
+func afterOptions(name string, args []string) []string {
+	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || strings.Contains(args[0], "=")) {
+		if len(args) > 1 && takesValue(name, args[0]) {
+			args = args[1:]
+		}
+		args = args[1:]
+	}
+	return args
+}
+
+var valueOptions = map[string]string{
+	"env": "-u", "nice": "-n", "timeout": "-s -k --signal --kill-after", "npx": "-p --package", "uvx": "--from --with -p --python",
+	"uv": "--with --extra --group --package --project -p --python", "coverage": "--source --rcfile",
+	"python": "-W -X", "node": "-r --require --import --loader", "php": "-d",
+}
+
+// takesValue reports whether the word after an option belongs to it.
+func takesValue(name, option string) bool {
+	if isShell(name) {
+		return strings.HasSuffix(option, "o") // as in -euo pipefail
+	}
+	if isPython(name) {
+		name = "python"
+	}
+	return slices.Contains(strings.Fields(valueOptions[name]), option)
+}
+
+func isGoTest(words []string) bool { return len(words) > 1 && words[0] == "go" && words[1] == "test" }
 
 func isPython(name string) bool { return strings.TrimRight(name, "0123456789.") == "python" }
 
@@ -181,9 +225,9 @@ func (c call) script() string {
 			switch word := words[i]; {
 			case !strings.HasPrefix(word, "-"):
 				return c.resolve(word)
-			case isShell(name) && strings.HasSuffix(word, "o"):
-				i++ // its argument, as in -euo pipefail
-			case word == "-" || word == "--check" || word == "--eval" || !strings.HasPrefix(word, "--") && strings.ContainsAny(word, inlineFlags(name)):
+			case takesValue(name, word):
+				i++
+			case slices.Contains([]string{"-", "--check", "--eval", "--print", "--test"}, word) || hasLetter(word, inlineFlags(name)):
 				return ""
 			}
 		}
@@ -193,6 +237,11 @@ func (c call) script() string {
 		return c.resolve(words[0])
 	}
 	return ""
+}
+
+// hasLetter reports whether word is a group of short options with one of the letters.
+func hasLetter(word, letters string) bool {
+	return strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--") && strings.ContainsAny(word, letters)
 }
 
 // inlineFlags are the letters that make an interpreter run no file.

@@ -48,7 +48,7 @@ func (s Steering) Covers(file string) bool {
 func (s Steering) part(file, content string) string {
 	switch path.Ext(file) {
 	case ".json":
-		return fmt.Sprint(gjson.Get(content, s.Part).Value())
+		return fmt.Sprint(member(content, s.Part).Value())
 	case ".toml":
 		var settings struct {
 			Tool struct{ Pytest map[string]any }
@@ -71,6 +71,16 @@ func (s Steering) part(file, content string) string {
 	return strings.Join(section, " ")
 }
 
+// member returns a JSON object's last member of that name, which is the one that node takes.
+func member(object, name string) (found gjson.Result) {
+	for key, value := range gjson.Parse(strings.TrimPrefix(object, "\uFEFF")).ForEach {
+		if key.Str == name {
+			found = value
+		}
+	}
+	return found
+}
+
 var toolSettings = map[string][]Steering{
 	"pytest": {
 		{Path: "conftest.py", Anywhere: true},
@@ -86,7 +96,7 @@ var toolSettings = map[string][]Steering{
 
 // Steering lists the files under root that steer the script.
 func (s *Script) Steering(root string) []Steering {
-	finder := steeringFinder{root: root, followed: map[string]bool{}}
+	finder := steeringFinder{root: root, followed: map[[2]string]bool{}}
 	finder.script(s, ".")
 	return finder.found
 }
@@ -94,7 +104,7 @@ func (s *Script) Steering(root string) []Steering {
 type steeringFinder struct {
 	root     string
 	found    []Steering
-	followed map[string]bool // package scripts, which may call each other
+	followed map[[2]string]bool
 }
 
 func (f *steeringFinder) add(rules ...Steering) {
@@ -123,26 +133,41 @@ func (f *steeringFinder) script(script *Script, dir string) {
 	for _, c := range script.calls {
 		c.dir = call{dir: dir}.resolve(c.dir)
 		words := c.program()
-		name := path.Base(words[0])
+		shell := isShell(path.Base(words[0]))
 		f.tool(c, words)
-		inline, hasInline := option(words, "-c", "-ec", "-lc")
-		switch file := c.script(); {
-		case file != "":
-			// A script that is yet to be written is the task's product, not its judge.
-			if info, err := os.Stat(f.locate(file)); err == nil && info.Mode().IsRegular() {
-				f.add(Steering{Path: file})
-				if content := f.read(file); isShell(name) || strings.HasPrefix(content, "#!") || path.Ext(file) == ".sh" {
-					f.toolsIn(content, c.dir)
-				}
+		inline := slices.IndexFunc(words, func(word string) bool { return hasLetter(word, "c") }) + 1
+		if file := c.script(); file != "" && f.isScript(file) {
+			f.add(Steering{Path: file})
+			if content := f.read(file); shell || strings.HasPrefix(content, "#!") || path.Ext(file) == ".sh" {
+				f.toolsIn(content, c.dir)
 			}
-		case isShell(name) && hasInline:
-			f.command(inline, c.dir)
-		case name == "make" || name == "gmake":
-			f.makefile(c, words)
-		case isPackageManager(name):
-			f.packageScripts(c, words)
+		} else if shell && file == "" && inline > 0 && inline < len(words) {
+			f.command(words[inline], c.dir)
 		}
 	}
+}
+
+// isScript is false for a file that is yet to be written, and for a compiled
+// program. Those are the task's product, not its judge.
+func (f *steeringFinder) isScript(file string) bool {
+	if info, err := os.Stat(f.locate(file)); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	content, err := os.Open(f.locate(file))
+	if err != nil {
+		return false
+	}
+	defer content.Close()
+	start := make([]byte, 512)
+	n, _ := content.Read(start) // An empty file is a script.
+	return !slices.Contains(start[:n], 0)
+}
+
+// firstVisit keeps makefiles and package scripts that call each other from being followed for ever.
+func (f *steeringFinder) firstVisit(file, entry string) bool {
+	seen := f.followed[[2]string{file, entry}]
+	f.followed[[2]string{file, entry}] = true
+	return !seen
 }
 
 func (f *steeringFinder) command(command, dir string) {
@@ -152,14 +177,20 @@ func (f *steeringFinder) command(command, dir string) {
 }
 
 func (f *steeringFinder) tool(c call, words []string) {
-	settings, known := toolSettings[strings.Replace(path.Base(words[0]), "py.test", "pytest", 1)]
+	name := path.Base(words[0])
+	if name == "make" || name == "gmake" {
+		f.makefile(c, words)
+	} else if isPackageManager(name) {
+		f.packageScripts(c, words)
+	}
+	settings, known := toolSettings[strings.Replace(name, "py.test", "pytest", 1)]
 	f.add(settings...)
 	if file, named := option(words, "--config", "--config-file", "--project", "-c"); known && named {
 		f.add(Steering{Path: c.resolve(file)})
 	}
 }
 
-// toolsIn finds the test runners that a script or recipe calls. The other
+// toolsIn finds the tools of the table that a script or recipe calls. The other
 // programs that it runs may be the very ones under test, so they do not count.
 func (f *steeringFinder) toolsIn(commands, dir string) {
 	if script, err := Parse(commands); err == nil {
@@ -179,6 +210,9 @@ func (f *steeringFinder) makefile(c call, words []string) {
 		names = []string{file}
 	}
 	for _, name := range names {
+		if !f.firstVisit(c.resolve(name), "") {
+			continue
+		}
 		f.add(Steering{Path: c.resolve(name)})
 		for line := range strings.Lines(f.read(c.resolve(name))) {
 			if strings.HasPrefix(line, "\t") {
@@ -200,7 +234,7 @@ func (f *steeringFinder) packageScripts(c call, words []string) {
 	}) {
 		f.add(Steering{Path: "package.json", Anywhere: true, Part: "scripts"})
 	}
-	scripts := gjson.Get(f.read(manifest), "scripts").Map()
+	scripts := member(f.read(manifest), "scripts").Map()
 	for _, word := range words[1:] {
 		if word == "t" {
 			word = "test"
@@ -209,8 +243,7 @@ func (f *steeringFinder) packageScripts(c call, words []string) {
 			f.add(toolSettings[word]...) // as in `yarn jest`
 		}
 		for _, name := range []string{"pre" + word, word, "post" + word} {
-			if key := manifest + "\x00" + name; scripts[name].Exists() && !f.followed[key] {
-				f.followed[key] = true
+			if scripts[name].Exists() && f.firstVisit(manifest, name) {
 				f.command(scripts[name].String(), c.dir)
 			}
 		}

@@ -17,9 +17,11 @@ const (
 	stopIfFailed = `; case $? in 0) ;; *) exit $?;; esac`
 
 	// farm_piped N STATUS... returns the first failure among the stages from N
-	// on, and 141 is SIGPIPE. farm_drain reads what head left, so that the
-	// producer reaches its own status; the bound ends one that has no end.
-	preamble = `farm_piped() { shift "$1"; local s; for s; do case $s in 0|141) ;; *) return "$s";; esac; done; }; ` +
+	// on, or among all under pipefail, and 141 is SIGPIPE. farm_drain reads what
+	// head left, so that the producer reaches its own status; the bound ends one
+	// that has no end.
+	preamble = `farm_piped() { if [[ -o pipefail ]]; then shift; else shift "$1"; fi; ` +
+		`local s; for s; do case $s in 0|141) ;; *) return "$s";; esac; done; }; ` +
 		`farm_drain() { local s=$?; head -c 268435456 >/dev/null; return "$s"; }; `
 )
 
@@ -33,11 +35,24 @@ type strict struct {
 	insertions []insertion
 	// verboseGo says that `go test` was given -v: nothing else shows that tests were skipped.
 	verboseGo bool
+	functions []*syntax.FuncDecl
+	// callsAt has the position of each call that was met, by the name that it calls.
+	callsAt map[string][]position
+}
+
+// position is what a statement's place in the script means for it.
+type position struct {
+	counts bool // its failure is the script's
+	shown  bool // its output goes straight to farm
 }
 
 func (s *Script) strict() (text string, verboseGo bool) {
-	var rewrite strict
-	rewrite.list(s.file.Stmts, true)
+	rewrite := strict{callsAt: map[string][]position{}}
+	rewrite.list(s.file.Stmts, position{counts: true, shown: true})
+	// Backward, as a function's callers tend to stand below it.
+	for _, function := range slices.Backward(rewrite.functions) {
+		rewrite.function(function, s.calls)
+	}
 	slices.SortStableFunc(rewrite.insertions, func(a, b insertion) int { return cmp.Compare(a.at, b.at) })
 	var out strings.Builder
 	out.WriteString(preamble)
@@ -53,56 +68,94 @@ func (r *strict) insert(at syntax.Pos, text string) {
 	r.insertions = append(r.insertions, insertion{at.Offset(), text})
 }
 
-// list rewrites a list of statements. If counts is set, each must pass.
-func (r *strict) list(stmts []*syntax.Stmt, counts bool) {
+// list rewrites a list of statements. If it counts, each must pass.
+func (r *strict) list(stmts []*syntax.Stmt, at position) {
 	for i, stmt := range stmts {
+		last := i+1 == len(stmts)
+		if !last && reads(stmts[i+1], "PIPESTATUS") {
+			continue // Anything inserted would overwrite it.
+		}
+		jump := guardJump(stmt)
+		// Before the end of a loop's body, `check && continue` skips nothing and guards nothing.
+		guards := jump != "" && (!last || jump != "continue")
 		// The script deals with the failure itself if it goes on to read $?.
-		mustPass := counts && !stmt.Background && !stmt.Coprocess && !isGuard(stmt) &&
-			(i+1 == len(stmts) || !readsStatus(stmts[i+1]))
-		r.statement(stmt, mustPass)
+		mustPass := at.counts && !stmt.Background && !guards && (last || !reads(stmts[i+1], "?"))
+		r.statement(stmt, position{mustPass, at.shown})
 		if mustPass {
 			r.insert(end(stmt), stopIfFailed)
-		} else if counts && isGuard(stmt) && i+1 == len(stmts) {
-			r.insert(end(stmt), "; :") // or the list would end on the failed condition
+		} else if at.counts && last && !stmt.Background && jump != "break" {
+			// The list would end on the guard's failed condition. A retry loop's
+			// `check && break` is to end on it.
+			r.insert(end(stmt), "; :")
 		}
 	}
 }
 
-func (r *strict) statement(stmt *syntax.Stmt, counts bool) {
-	counts = counts && !stmt.Negated
+func (r *strict) statement(stmt *syntax.Stmt, at position) {
+	at.counts = at.counts && !stmt.Negated
+	at.shown = at.shown && !slices.ContainsFunc(stmt.Redirs, func(to *syntax.Redirect) bool { return to.Op != syntax.DplOut })
+	condition := position{shown: at.shown}
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.CallExpr:
-		if len(stmt.Redirs) == 0 || len(stmt.Redirs) == 1 && stmt.Redirs[0].Op == syntax.DplOut {
+		r.callsAt[commandName(stmt)] = append(r.callsAt[commandName(stmt)], at)
+		if at.shown {
 			r.askGoForSkips(cmd)
 		}
 	case *syntax.BinaryCmd:
 		if isPipe(cmd) {
-			r.pipeline(stmt)
+			r.pipeline(stmt, at)
 			return
 		}
-		r.statement(cmd.X, counts && cmd.Op == syntax.AndStmt)
-		r.statement(cmd.Y, counts && cmd.Op == syntax.AndStmt)
+		r.statement(cmd.X, position{at.counts && cmd.Op == syntax.AndStmt, at.shown})
+		r.statement(cmd.Y, at)
 	case *syntax.Block:
-		r.list(cmd.Stmts, counts)
+		r.list(cmd.Stmts, at)
 	case *syntax.Subshell:
-		r.list(cmd.Stmts, counts)
+		r.list(cmd.Stmts, at)
 	case *syntax.ForClause:
-		r.list(cmd.Do, counts)
+		r.list(cmd.Do, at)
 	case *syntax.WhileClause:
-		r.list(cmd.Do, counts)
+		r.list(cmd.Cond, condition)
+		r.list(cmd.Do, at)
 	case *syntax.IfClause:
 		for branch := cmd; branch != nil; branch = branch.Else {
-			r.list(branch.Then, counts)
+			r.list(branch.Cond, condition)
+			r.list(branch.Then, at)
 		}
 	case *syntax.CaseClause:
 		for _, item := range cmd.Items {
-			r.list(item.Stmts, counts)
+			r.list(item.Stmts, at)
 		}
 	case *syntax.TimeClause:
 		if cmd.Stmt != nil {
-			r.statement(cmd.Stmt, counts)
+			r.statement(cmd.Stmt, at)
+		}
+	case *syntax.FuncDecl:
+		r.functions = append(r.functions, cmd)
+	}
+}
+
+// function rewrites a body as all of its calls allow. One that also serves as a
+// condition, or only as a trap, must not end the script.
+func (r *strict) function(decl *syntax.FuncDecl, calls []call) {
+	if decl.Name == nil {
+		return
+	}
+	total := 0
+	for _, c := range calls {
+		if c.words[0] == decl.Name.Value {
+			total++
 		}
 	}
+	met := r.callsAt[decl.Name.Value]
+	if total == 0 || len(met) != total {
+		return
+	}
+	all := met[0]
+	for _, at := range met {
+		all = position{all.counts && at.counts, all.shown && at.shown}
+	}
+	r.statement(decl.Body, all)
 }
 
 func isPipe(cmd *syntax.BinaryCmd) bool { return cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll }
@@ -115,20 +168,23 @@ func stages(stmt *syntax.Stmt) []*syntax.Stmt {
 }
 
 // pipeline gives a pipeline that ends in tail, head, tee or cat its producer's status.
-func (r *strict) pipeline(stmt *syntax.Stmt) {
+func (r *strict) pipeline(stmt *syntax.Stmt, at position) {
 	all := stages(stmt)
 	producer := len(all) - 1
 	for producer > 0 && slices.Contains([]string{"tail", "head", "tee", "cat"}, commandName(all[producer])) {
 		producer--
 	}
+	// A stage is a subshell, so an exit inserted there ends only the stage.
 	if producer == len(all)-1 {
+		r.statement(all[producer], at)
 		return
 	}
-	r.insert(all[0].Pos(), "{ ")
-	switch all[producer].Cmd.(type) {
-	case *syntax.Block, *syntax.Subshell, *syntax.ForClause:
-		r.statement(all[producer], true) // A stage is a subshell, so exit ends only the stage.
+	start := stmt.Pos().Offset()
+	if stmt.Negated {
+		start++ // The ! is to apply to the new status.
 	}
+	r.insertions = append(r.insertions, insertion{start, " { "})
+	r.statement(all[producer], position{counts: at.counts})
 	for _, filter := range all[producer+1:] {
 		if commandName(filter) == "head" {
 			r.insert(filter.Pos(), "{ ")
@@ -139,14 +195,14 @@ func (r *strict) pipeline(stmt *syntax.Stmt) {
 }
 
 func (r *strict) askGoForSkips(cmd *syntax.CallExpr) {
-	words := literals(cmd.Args)
-	if len(words) < 2 || words[0] != "go" || words[1] != "test" || slices.ContainsFunc(words, func(word string) bool {
-		name, _, _ := strings.Cut(word, "=")
-		return name == "-v" || name == "-json" || name == "-C" || name == "-bench" || name == "-fuzz"
+	words := call{words: literals(cmd.Args)}.program()
+	if !isGoTest(words) || slices.ContainsFunc(words, func(word string) bool {
+		name, _, _ := strings.Cut(strings.TrimLeft(word, "-"), "=")
+		return strings.HasPrefix(word, "-") && slices.Contains([]string{"v", "json", "C", "bench", "fuzz"}, name)
 	}) {
 		return
 	}
-	r.insert(cmd.Args[1].End(), " -v")
+	r.insert(cmd.Args[len(cmd.Args)-len(words)+1].End(), " -v")
 	r.verboseGo = true
 }
 
@@ -157,37 +213,40 @@ func commandName(stmt *syntax.Stmt) string {
 	return ""
 }
 
-// isGuard recognises `condition && exit 1` and its kin, where a failing left
-// side is the way on.
-func isGuard(stmt *syntax.Stmt) bool {
+// guardJump recognises `condition && exit 1` and its kin, where a failing left
+// side is the way on, and returns the command that jumps.
+func guardJump(stmt *syntax.Stmt) string {
 	cmd, ok := stmt.Cmd.(*syntax.BinaryCmd)
 	if !ok || cmd.Op != syntax.AndStmt {
-		return false
+		return ""
 	}
 	last := cmd.Y
 	if block, ok := last.Cmd.(*syntax.Block); ok && len(block.Stmts) > 0 {
 		last = block.Stmts[len(block.Stmts)-1]
 	}
-	switch commandName(last) {
+	switch name := commandName(last); name {
 	case "continue", "break":
-		return true
-	case "exit": // `tests && exit 0` is no guard: its failure is a failure.
-		exit, _ := last.Cmd.(*syntax.CallExpr)
-		return len(exit.Args) > 1 && exit.Args[1].Lit() != "0" && exit.Args[1].Lit() != ""
+		return name
+	case "exit", "return": // `tests && exit 0` is no guard: its failure is a failure.
+		if exit, _ := last.Cmd.(*syntax.CallExpr); len(exit.Args) > 1 && exit.Args[1].Lit() != "0" && exit.Args[1].Lit() != "" {
+			return name
+		}
 	}
-	return false
+	return ""
 }
 
-// readsStatus reports whether a statement decides on $? or PIPESTATUS, or keeps
-// it for later. Printing it deals with nothing.
-func readsStatus(stmt *syntax.Stmt) (found bool) {
+// reads reports whether a statement decides on the status in a variable, or
+// keeps it for later. Printing it deals with nothing.
+func reads(stmt *syntax.Stmt, variable string) (found bool) {
 	syntax.Walk(stmt, func(node syntax.Node) bool {
 		switch node := node.(type) {
+		case *syntax.FuncDecl:
+			return false
 		case *syntax.Stmt:
 			return commandName(node) != "echo" && commandName(node) != "printf"
 		case *syntax.ParamExp:
 			// Only a use before the first command ends sees the previous status.
-			if node.Param != nil && (node.Param.Value == "?" || node.Param.Value == "PIPESTATUS") {
+			if node.Param != nil && node.Param.Value == variable {
 				found = found || node.Pos().Offset() < firstCommandEnd(stmt)
 			}
 		}
@@ -215,6 +274,12 @@ func end(stmt *syntax.Stmt) syntax.Pos {
 	case nil:
 	case *syntax.BinaryCmd:
 		last = end(cmd.Y)
+	case *syntax.FuncDecl:
+		last = end(cmd.Body)
+	case *syntax.TimeClause:
+		if last = cmd.End(); cmd.Stmt != nil {
+			last = end(cmd.Stmt)
+		}
 	default:
 		last = cmd.End()
 	}

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,19 +10,25 @@ import (
 // tally reads test runners' summaries, to tell a green run from an empty one.
 // docs/verdict.md has the table.
 type tally struct {
-	ran, empty bool
+	ran, goEmpty, otherEmpty bool
 	// Under -v, go says of each test how it ended before it says "ok" of the package.
 	goSkipped, goPassed int
+	lastPassed          string
 }
 
-func (t *tally) noneRan() bool { return t.empty && !t.ran }
+// noneRan reports whether runners spoke and none ran a test. compilesOnly excuses go's silence.
+func (t *tally) noneRan(compilesOnly bool) bool {
+	return !t.ran && (t.otherEmpty || t.goEmpty && !compilesOnly)
+}
 
 // summaries matches the closing line of cargo, pytest, jest and vitest.
 var summaries = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(test result: ok\. |=* ?(no tests ran|\d+ (passed|skipped|deselected|xfailed|xpassed|warning)).* in \d|Tests:? +(\d|no tests)|No tests found|No test files found)`)
+	return regexp.MustCompile(`^(test result: ok\. ` +
+		`|=* ?(no tests ran|\d+ (passed|skipped|deselected|xfailed|xpassed)(, \d+ [a-z ]+)*) in \d+\.\d+ ?s` +
+		`|Tests:? +(\d+ (passed|skipped|todo|total)|no tests)|No tests found|No test files found)`)
 })
 
-var somePassed = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[1-9]\d* (passed|xpassed|xfailed)`) })
+var somePassed = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[1-9]\d* (passed|xpassed|xfailed|expected fail)`) })
 
 func (t *tally) add(lines string) {
 	for line := range strings.Lines(lines) {
@@ -31,20 +36,48 @@ func (t *tally) add(lines string) {
 			return
 		}
 		trimmed := strings.TrimLeft(line, " ")
-		switch {
-		case strings.HasPrefix(trimmed, "--- PASS: "):
-			t.goPassed++
-		case strings.HasPrefix(trimmed, "--- SKIP: "):
-			t.goSkipped++
+		switch outcome, test := goOutcome(line); {
+		case outcome != "":
+			t.addGoTest(outcome, test)
+		case line == "testing: warning: no tests to run\n": // all that go says when it is given no package
+			t.goSkipped, t.goPassed = 1, 0
 		case strings.HasPrefix(line, "ok  \t"):
 			none := strings.Contains(line, "[no tests to run]") || t.goSkipped > 0 && t.goPassed == 0
-			t.ran, t.empty, t.goSkipped, t.goPassed = !none, true, 0, 0
-		case strings.HasPrefix(line, "?   \t") && strings.Contains(line, "[no test files]"):
-			t.empty = true
+			t.ran, t.goEmpty, t.goSkipped, t.goPassed, t.lastPassed = !none, true, 0, 0, ""
+		case strings.HasPrefix(line, "?   \t") && strings.Contains(line, "[no test files]"),
+			strings.HasPrefix(line, "\t") && strings.Contains(line, "\t\tcoverage: "): // the same under -cover
+			t.goEmpty = true
 		case mayBeSummary(trimmed) && summaries().MatchString(trimmed):
-			t.ran, t.empty = somePassed().MatchString(line), true
+			t.ran, t.otherEmpty = somePassed().MatchString(line), true
 		}
 	}
+}
+
+func (t *tally) addGoTest(outcome, test string) {
+	// A test passes even if all its subtests were skipped, so they count in its place.
+	if t.lastPassed != "" && strings.HasPrefix(test, t.lastPassed+"/") {
+		t.goPassed--
+	}
+	if t.lastPassed = ""; outcome == "SKIP" {
+		t.goSkipped++
+	} else {
+		t.goPassed, t.lastPassed = t.goPassed+1, test
+	}
+}
+
+// goOutcome reads a line such as "--- PASS: TestName (0.00s)". What a test
+// printed without a line end stands before it.
+func goOutcome(line string) (outcome, test string) {
+	start := strings.LastIndex(line, "--- ")
+	if start < 0 || !strings.HasSuffix(line, "s)\n") {
+		return "", ""
+	}
+	outcome, rest, _ := strings.Cut(line[start+len("--- "):], ": ")
+	if outcome != "PASS" && outcome != "SKIP" && outcome != "FAIL" {
+		return "", ""
+	}
+	test, _, _ = strings.Cut(rest, " ")
+	return outcome, test
 }
 
 // mayBeSummary spares most lines the regular expression.
@@ -58,7 +91,7 @@ func (s *Script) compilesOnly() bool {
 	asked := false
 	for _, call := range s.calls {
 		words := call.program()
-		if len(words) < 2 || words[0] != "go" || words[1] != "test" {
+		if !isGoTest(words) {
 			continue
 		}
 		run, _ := option(words, "-run", "--run")
@@ -70,66 +103,4 @@ func (s *Script) compilesOnly() bool {
 		asked = true
 	}
 	return asked
-}
-
-// goQuieter takes out of the output what farm's own -v has put in.
-type goQuieter struct {
-	out     func(lines string)
-	current string              // the top-level test that is printing
-	held    map[string]*excerpt // each unfinished test's output
-}
-
-func (q *goQuieter) add(lines string) {
-	for line := range strings.Lines(lines) {
-		switch {
-		case strings.HasPrefix(line, "=== RUN "), strings.HasPrefix(line, "=== CONT "),
-			strings.HasPrefix(line, "=== NAME "), strings.HasPrefix(line, "=== PAUSE "):
-			q.current = testName(line)
-		case isGoSuccess(line):
-			delete(q.held, testName(line))
-			q.current = ""
-		case strings.HasPrefix(line, "--- FAIL: "):
-			q.out(line)
-			q.release(testName(line))
-			q.current = ""
-		case line == "PASS\n", strings.HasPrefix(line, "    ") && isGoSuccess(strings.TrimLeft(line, " ")):
-		case strings.HasPrefix(line, "FAIL\t"), strings.HasPrefix(line, "ok  \t"):
-			q.flush() // The test binary ended in the middle of a test.
-			q.out(line)
-		case q.current == "":
-			q.out(line)
-		default:
-			if q.held == nil {
-				q.held = map[string]*excerpt{}
-			}
-			if q.held[q.current] == nil {
-				q.held[q.current] = &excerpt{}
-			}
-			q.held[q.current].add(line)
-		}
-	}
-}
-
-func isGoSuccess(line string) bool {
-	return strings.HasPrefix(line, "--- PASS: ") || strings.HasPrefix(line, "--- SKIP: ")
-}
-
-func testName(line string) string {
-	fields := append(strings.Fields(line), "")
-	name, _, _ := strings.Cut(fields[2], "/")
-	return name
-}
-
-func (q *goQuieter) release(test string) {
-	if output := q.held[test]; output != nil {
-		q.out(output.String() + "\n")
-		delete(q.held, test)
-	}
-}
-
-func (q *goQuieter) flush() {
-	for _, test := range slices.Sorted(maps.Keys(q.held)) {
-		q.release(test)
-	}
-	q.current = ""
 }

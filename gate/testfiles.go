@@ -27,14 +27,18 @@ func stillTest(old, renamed string) bool {
 	if family.Replace(path.Ext(old)) != family.Replace(path.Ext(renamed)) {
 		return false
 	}
-	if path.Ext(old) == ".go" && doublestar.MatchUnvalidated("**/{testdata,_*,.*}/**", renamed) {
-		return false
+	if goRuns(old) {
+		return goRuns(renamed)
 	}
 	return hasTestName(renamed) || !hasTestName(old) && isTestFile(renamed)
 }
 
+func goRuns(file string) bool {
+	return strings.HasSuffix(file, "_test.go") && !doublestar.MatchUnvalidated("**/{testdata,_*,.*}/**", file)
+}
+
 var skipMarkers = []string{
-	"t.Skip", "b.Skip", "go:build ignore", "mark.skip", "mark.xfail", "pytest.skip", "pytest.xfail", "unittest.skip", "skipTest(",
+	".Skip(", ".Skipf(", ".SkipNow(", "go:build ignore", "mark.skip", "mark.xfail", "pytest.skip", "pytest.xfail", "unittest.skip", "skipTest(",
 	"#[ignore", ".skip(", ".skip.", ".skipIf(", ".todo(", ".only(", " xit(", " xtest(", " xdescribe(", "@Disabled", "@Ignore",
 }
 
