@@ -1,0 +1,112 @@
+package forum
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"farm/internal/fault"
+	"farm/internal/text"
+)
+
+// JoinRequest names a forum, and the workspace's part in it.
+type JoinRequest struct {
+	URL   string `arg:"" help:"The forum's git remote. An empty one is set up."`
+	Name  string `required:"" placeholder:"NAME" help:"The name that this workspace posts under."`
+	Role  string `placeholder:"ROLE" help:"What it works on, for the list of members."`
+	Alias string `placeholder:"ALIAS" help:"This machine's name for the forum, if it is in several."`
+	Force bool   `help:"Take the remote as it is, after a conflict or a move. Unsent posts and read marks are kept."`
+}
+
+// Join makes the workspace at root a member. A relative path for a URL is taken from root.
+func Join(ctx context.Context, stateHome, root string, request JoinRequest) (*Workspace, Outcome, error) {
+	alias, address := cmp.Or(request.Alias, "default"), request.URL
+	if err := cmp.Or(checkName("a member's name", request.Name), checkName("an alias", alias)); err != nil {
+		return nil, Outcome{}, err
+	}
+	if address == "" || address[0] == '-' || text.Plain(address) != address || strings.Contains(address, "\n") {
+		return nil, Outcome{}, fault.New("that is not a git URL").WithHint("give what you would give to `git clone`")
+	}
+	if host, _, _ := strings.Cut(address, "/"); host != "" && !strings.Contains(host, ":") {
+		address = filepath.Join(root, address)
+	}
+	f, err := load(stateHome, alias)
+	if err != nil {
+		return nil, Outcome{}, err
+	}
+	if f.URL != "" && f.URL != withoutCredentials(address) && !request.Force {
+		return nil, Outcome{}, fault.New("the alias %s stands for %s", alias, f.URL).WithHint("choose another --alias; if the forum has moved, add --force")
+	}
+	f.URL, f.settings = withoutCredentials(address), settings{URL: address, Name: cmp.Or(f.settings.Name, request.Name)}
+	w, err := f.workspace(root)
+	if err := cmp.Or(err, os.MkdirAll(forumsFolder(stateHome), 0o700)); err != nil {
+		return nil, Outcome{}, err
+	}
+	var outcome Outcome
+	f.exchange(ctx, &outcome, func(x *exchange, ctx context.Context) error {
+		if err := x.connect(ctx, request.Force); err != nil {
+			return err
+		}
+		if err := w.enrol(Member{request.Name, text.Line(w.clean(request.Role), maxTitleBytes)}); err != nil {
+			return err
+		}
+		return x.sync(ctx)
+	})
+	return w, outcome, nil
+}
+
+// connect saves the settings only once the remote has proved to be empty or a forum.
+func (x *exchange) connect(ctx context.Context, afresh bool) error {
+	_, err := os.Stat(x.path(settingsFile))
+	isNew := err != nil
+	if err := x.makeFolders(isNew || afresh); err != nil {
+		return err
+	}
+	if err = x.pull(ctx); err == nil {
+		return writeJSON(x.path(settingsFile), x.settings)
+	}
+	if failed, ok := errors.AsType[*undelivered](err); ok && failed.delivery != Invalid && failed.delivery != Conflict {
+		failed.cause.Hint = "check the URL, and that git reaches it with no prompt; then join again"
+	}
+	if isNew {
+		return errors.Join(err, x.dropCopy())
+	}
+	return err
+}
+
+func (f *Forum) makeFolders(afresh bool) error {
+	if afresh {
+		if err := f.dropCopy(); err != nil {
+			return err
+		}
+	}
+	for _, folder := range []string{indexFolder, outboxFolder, workspacesFolder} {
+		if err := os.MkdirAll(f.path(folder), 0o700); err != nil {
+			return err
+		}
+	}
+	_, err := f.git().Output("init", "--quiet", "--bare", "--template=")
+	return err
+}
+
+// dropCopy removes all that the remote can give again.
+func (f *Forum) dropCopy() error {
+	return errors.Join(os.RemoveAll(f.path(gitFolder)), os.RemoveAll(f.path(indexFolder)))
+}
+
+// enrol keeps a member's role if no new one is given.
+func (w *Workspace) enrol(member Member) error {
+	members, err := w.Members()
+	if err := cmp.Or(err, w.changeSeat(func(s *seat) { s.Name = member.Name })); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(members, func(known Member) bool { return known == member || known.Name == member.Name && member.Role == "" }) {
+		return nil
+	}
+	_, err = w.enqueue(record{Header: Header{Kind: kindMember, Author: member.Name, Role: member.Role}})
+	return err
+}
