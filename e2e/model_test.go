@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"farm/farm"
+	"farm/internal/journal"
 	"farm/internal/scripted"
 )
 
@@ -45,7 +48,7 @@ apps = false
 var models sync.Map
 
 // model FILE starts a model on loopback that follows a script, and points every
-// kind of worker at it. $WORK/requests.json lists its requests.
+// kind of worker at it. $WORK/requests.json lists its requests, and bodies.txt has them whole.
 func model(ts *testscript.TestScript, _ bool, args []string) {
 	var script scripted.Script
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &script))
@@ -58,6 +61,9 @@ func model(ts *testscript.TestScript, _ bool, args []string) {
 	models.Store(ts, current)
 	var writing sync.Mutex
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // The model answers a torn request with an error.
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		_ = journal.Append(filepath.Join(filepath.Dir(requests), "bodies.txt"), string(body))
 		scriptedModel := current.Load()
 		scriptedModel.ServeHTTP(w, r)
 		writing.Lock() // Side requests run beside the turn's own.

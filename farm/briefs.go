@@ -15,7 +15,7 @@ import (
 
 // BriefRequest is a brief given as flags.
 type BriefRequest struct {
-	Task     string   `arg:"" help:"Name of the task: a-z, 0-9, _ and -."`
+	Task     string   `arg:"" predictor:"task" help:"Name of the task: a-z, 0-9, _ and -."`
 	Goal     string   `group:"Brief" help:"What is to be done."`
 	Context  []string `group:"Brief" sep:"none" help:"Something that the worker should know. Repeats."`
 	Allow    []string `group:"Brief" sep:"none" placeholder:"PATH" help:"A path or glob that may change. Repeats."`

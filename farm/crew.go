@@ -16,7 +16,7 @@ import (
 // Settings are the choices that a dispatch makes, and that a resume may make again.
 type Settings struct {
 	As          string         `placeholder:"HOST:MODEL" help:"Who is calling (also FARM_AS). Default: detected."`
-	Worker      string         `placeholder:"CLI:MODEL" help:"Use this worker, whatever the pairs say."`
+	Worker      string         `placeholder:"CLI:MODEL" help:"Use this worker, whatever the pairs say; 'auto' picks the cheapest per pass."`
 	Mux         string         `placeholder:"NAME" help:"Where to show the worker (also FARM_MUX). Default: the config, then detection, then none."`
 	Rounds      *int           `placeholder:"N" help:"Corrections allowed, 0 to 3. Default: 3."`
 	Timeout     *time.Duration `placeholder:"D" help:"Deadline of one worker turn. Default: 30m."`
@@ -56,31 +56,29 @@ func (s Settings) limit(spec *Spec) {
 	}
 }
 
-// pickWorkers returns the workers for host, and the rule that chose them.
-func pickWorkers(config pairs.Config, host pairs.Host, flag string) ([]pairs.Worker, pairs.Rule, error) {
-	rule := pairs.Rule{Orchestrator: host.String(), Workers: []string{flag}, Source: "--worker"}
+// pickWorkers returns the workers for a spec, the rule that chose them, and a line that explains the choice.
+func (p Project) pickWorkers(config pairs.Config, spec Spec, flag string) (workers []pairs.Worker, rule pairs.Rule, choice string, err error) {
+	rule, how := pairs.Rule{Orchestrator: spec.Host.String(), Workers: []string{flag}, Source: "--worker"}, "--worker"
 	if flag == "" {
-		var err error
-		if rule, err = config.Match(host); err != nil {
-			return nil, rule, err
+		if rule, err = config.Match(spec.Host); err != nil {
+			return nil, rule, "", err
 		}
+		how = fmt.Sprintf("the pair %q (%s)", rule.Orchestrator, rule.Source)
 	}
-	workers := make([]pairs.Worker, len(rule.Workers))
-	for i, name := range rule.Workers {
-		var err error
-		if workers[i], err = config.Worker(name); err != nil {
-			return nil, rule, err
+	var names []string
+	for _, name := range rule.Workers {
+		w, err := config.Worker(name)
+		if name == pairs.Auto {
+			var why string
+			w, why, err = p.chooseWorker(config, spec)
+			name = fmt.Sprintf("%s (auto: %s)", w, why)
 		}
+		if err != nil {
+			return nil, rule, "", err
+		}
+		workers, names = append(workers, w), append(names, name)
 	}
-	return workers, rule, nil
-}
-
-func describeRule(rule pairs.Rule) string {
-	workers := strings.Join(rule.Workers, ", then ")
-	if rule.Source == "--worker" {
-		return "worker " + workers + ", by --worker"
-	}
-	return fmt.Sprintf("worker %s, by the pair %q (%s)", workers, rule.Orchestrator, rule.Source)
+	return workers, rule, "worker " + strings.Join(names, ", then ") + ", by " + how, nil
 }
 
 // checkCrew refuses a spec whose workers may not, or cannot, work.
@@ -104,13 +102,10 @@ func checkCrew(spec Spec) error {
 	return nil
 }
 
-// staff puts the workers and the mux into spec, and returns the line that explains the choice.
-func staff(spec *Spec, config pairs.Config, settings Settings) (string, error) {
-	workers, rule, err := pickWorkers(config, spec.Host, settings.Worker)
-	if err != nil {
-		return "", err
+// staff puts the mux and the workers into spec, and returns the line that explains the choice.
+func (p Project) staff(spec *Spec, config pairs.Config, settings Settings) (choice string, err error) {
+	if spec.Mux, err = mux.Choose(settings.Mux, config.Mux); err == nil {
+		spec.Workers, _, choice, err = p.pickWorkers(config, *spec, settings.Worker)
 	}
-	spec.Workers = workers
-	spec.Mux, err = mux.Choose(settings.Mux, config.Mux)
-	return describeRule(rule), err
+	return choice, err
 }

@@ -9,7 +9,7 @@ import (
 
 // DiffRequest asks for a run's changes.
 type DiffRequest struct {
-	Task  string `arg:"" help:"Name of the task."`
+	Task  string `arg:"" predictor:"task" help:"Name of the task."`
 	Stat  bool   `help:"Only the files, and how much each changed."`
 	Round *int   `placeholder:"N" help:"Only what this round changed. The first turn is round 0."`
 }

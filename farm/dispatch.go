@@ -89,7 +89,7 @@ func (p Project) PrepareWith(config pairs.Config, q Request) (*Prepared, error) 
 	if q.External && q.Worker != "" {
 		return nil, fault.New("--external and --worker exclude each other").WithHint("drop one of them")
 	} else if !q.External {
-		if choice, err = staff(&spec, config, q.Settings); err != nil {
+		if choice, err = p.staff(&spec, config, q.Settings); err != nil {
 			return nil, err
 		}
 	}
@@ -101,6 +101,9 @@ func (s Spec) identified() Spec {
 	s.ID, s.Session = time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:6]), uuid.NewString()
 	return s
 }
+
+// Choice says which worker the request has come to, and why.
+func (d *Prepared) Choice() string { return d.choice }
 
 // Spec returns what the request has come to.
 func (d *Prepared) Spec() Spec { return d.spec }

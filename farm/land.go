@@ -209,7 +209,7 @@ func (s *supervisor) checkLanded(ctx context.Context, v *Verdict, now snapshot.S
 
 // LandRequest asks to land work that waits in farm's store.
 type LandRequest struct {
-	Name   string `arg:"" optional:"" help:"The plan or task. Default: the only one that waits."`
+	Name   string `arg:"" predictor:"task" optional:"" help:"The plan or task. Default: the only one that waits."`
 	Branch string `placeholder:"NAME" help:"Make a new branch with a commit for each task, and leave the working files alone."`
 	Force  bool   `help:"Also land a plan whose integration gate is red."`
 }

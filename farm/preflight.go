@@ -67,27 +67,22 @@ func (p Project) Preflight(ctx context.Context, q PreflightRequest) (Preflight, 
 	for _, name := range pairs.AgentCLIs {
 		found.CLIs = append(found.CLIs, findCLI(config, name, found.Mux))
 	}
-	check := func(names ...string) error {
-		spec := Spec{Root: p.Root, Mux: found.Mux}
-		for _, name := range names {
-			w, err := config.Worker(name)
-			if err != nil {
-				return err
-			}
-			spec.Workers = append(spec.Workers, w)
-		}
-		return checkCrew(spec)
+	check := func(flag string) (pairs.Rule, error) {
+		spec := Spec{Root: p.Root, Mux: found.Mux, Host: found.Host}
+		workers, rule, _, err := p.pickWorkers(config, spec, flag)
+		spec.Workers = workers
+		return rule, cmp.Or(err, checkCrew(spec))
 	}
-	_, rule, err := pickWorkers(config, found.Host, q.Worker)
+	rule, err := check(q.Worker)
 	for _, other := range config.Rules {
-		if problem := check(other.Workers...); problem != nil && other.Orchestrator != rule.Orchestrator {
-			found.warn("the pair %q cannot work here: %v", other.Orchestrator, problem)
+		for _, name := range other.Workers {
+			if _, problem := check(name); problem != nil && other.Orchestrator != rule.Orchestrator {
+				found.warn("the pair %q cannot work here: %v", other.Orchestrator, problem)
+			}
 		}
 	}
 	found.warnOfSurroundings()
-	if err = cmp.Or(muxErr, err); err == nil {
-		err = check(rule.Workers...)
-	}
+	err = cmp.Or(p.checkAccess(), muxErr, err)
 	if q.Deep {
 		err = cmp.Or(err, found.deepen(ctx, rule))
 	}
@@ -97,7 +92,7 @@ func (p Project) Preflight(ctx context.Context, q PreflightRequest) (Preflight, 
 	if found.OK = err == nil; found.OK {
 		found.Pair = &rule
 	} else {
-		found.Error = fault.From(err)
+		found.Error = Explain(err)
 	}
 	return found, nil
 }

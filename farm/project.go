@@ -31,6 +31,7 @@ type Project struct {
 	Root string
 	// records is the project's private folder under the user's state folder.
 	records string
+	past    func() ([]record, error) // nil unless the history is fixed
 }
 
 // Open finds the project that dir lies in. It writes nothing.
@@ -117,8 +118,7 @@ func (p Project) record(parts ...string) string {
 func (p Project) makeRecords() error {
 	for _, dir := range []string{"runs", "tasks", "open"} {
 		if err := os.MkdirAll(p.record(dir), 0o700); err != nil {
-			return fault.New("farm cannot write its records: %v", err).
-				WithHint("make that folder writable, or set XDG_STATE_HOME to one that is")
+			return cannotRecord(err)
 		}
 	}
 	return nil

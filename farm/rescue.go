@@ -13,7 +13,7 @@ import (
 
 // RescueRequest asks to answer a prompt at which a worker waits.
 type RescueRequest struct {
-	Task    string `arg:"" help:"Name of the task." json:"-"`
+	Task    string `arg:"" predictor:"task" help:"Name of the task." json:"-"`
 	Pattern string `required:"" placeholder:"RE" help:"The prompt, as a regular expression. It must be on the screen now." json:"pattern"`
 	Reply   string `required:"" placeholder:"TEXT" help:"One line to type, before Enter." json:"reply"`
 	Yes     bool   `help:"Really type it. Without this, only show what would be answered." json:"yes"`

@@ -15,7 +15,7 @@ import (
 
 // ResumeRequest asks a run to go on.
 type ResumeRequest struct {
-	Task  string   `arg:"" help:"Name of the task."`
+	Task  string   `arg:"" predictor:"task" help:"Name of the task."`
 	Allow []string `sep:"none" placeholder:"PATH" help:"Add this to the brief's Allowed. Repeats."`
 	Mine  []string `sep:"none" placeholder:"PATH" help:"The caller made this edit: it joins the starting tree, and undo leaves it alone. Repeats."`
 	Settings
@@ -86,7 +86,7 @@ func (r *Run) resumedSpec(q ResumeRequest) (Spec, error) {
 		if err != nil {
 			return spec, err
 		}
-		if spec.Workers, _, err = pickWorkers(config, spec.Host, q.Worker); err != nil {
+		if spec.Workers, _, _, err = r.project.pickWorkers(config, spec, q.Worker); err != nil {
 			return spec, err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -79,7 +80,7 @@ func (r *Run) index() error {
 
 // StatusRequest asks how tasks stand.
 type StatusRequest struct {
-	Task string `arg:"" optional:"" help:"Only this task."`
+	Task string `arg:"" predictor:"task" optional:"" help:"Only this task."`
 	All  bool   `help:"List every task, not only the open ones and the last 30 that ended."`
 	Grep string `placeholder:"RE" help:"Only tasks whose row, or while they run whose screen or latest output, matches."`
 }
@@ -178,4 +179,16 @@ func (p Project) openRuns() (runs []*Run, unreadable []Row, err error) {
 	runs = slices.DeleteFunc(runs, func(r *Run) bool { return r == nil })
 	slices.SortFunc(runs, func(a, b *Run) int { return b.Began.Compare(a.Began) })
 	return runs, unreadable, nil
+}
+
+// TaskNames lists the tasks that have a run or a brief.
+func (p Project) TaskNames() (names []string) {
+	runs, _ := os.ReadDir(p.record("tasks")) // Either folder may be missing.
+	briefs, _ := os.ReadDir(filepath.Join(p.Root, ownFolder))
+	for _, entry := range slices.Concat(runs, briefs) {
+		if name := strings.TrimSuffix(entry.Name(), "-brief.md"); SafeName(name) == name {
+			names = append(names, name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

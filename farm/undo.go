@@ -10,7 +10,7 @@ import (
 
 // UndoRequest asks to take a run's changes back.
 type UndoRequest struct {
-	Task  string   `arg:"" help:"Name of the task."`
+	Task  string   `arg:"" predictor:"task" help:"Name of the task."`
 	Paths []string `arg:"" optional:"" sep:"none" name:"path" help:"Only these files or folders."`
 	Force bool     `help:"Also overwrite files that were edited since the run."`
 	Redo  bool     `help:"Take the last undo back."`

@@ -11,7 +11,7 @@ import (
 
 // WaitRequest asks to wait for runs.
 type WaitRequest struct {
-	Tasks   []string `arg:"" name:"task" sep:"none" help:"Names of the tasks."`
+	Tasks   []string `arg:"" predictor:"task" name:"task" sep:"none" help:"Names of the tasks."`
 	Any     bool     `help:"Return as soon as one of them has an answer."`
 	Pattern string   `placeholder:"RE" help:"Also return, with 'matched', once a line of the log or screen matches."`
 }

@@ -20,12 +20,13 @@ const headless = "none"
 
 // Config is the project's settings over the user's over the built-in ones.
 type Config struct {
-	Mux      string // empty leaves it to detection
-	Rules    []Rule // in file order, never empty
-	Workers  map[string]WorkerConfig
-	Gates    map[string]Gate
-	Worktree Worktree
-	Limits   Limits
+	Mux        string      // empty leaves it to detection
+	Rules      []Rule      // in file order, never empty
+	Candidates []Candidate // for the worker auto, in file order
+	Workers    map[string]WorkerConfig
+	Gates      map[string]Gate
+	Worktree   Worktree
+	Limits     Limits
 }
 
 // Gate is a check that the pre-commit hook runs.

@@ -34,6 +34,7 @@ func (c *Config) userOnlySections() fields {
 	return fields{
 		"mux":     into(&c.Mux, parseMux),
 		"pairs":   into(&c.Rules, parsePairs),
+		"auto":    into(&c.Candidates, parseCandidates),
 		"workers": func(e entry) error { return e.each(c.readWorker) },
 	}
 }

@@ -56,6 +56,10 @@ const userTemplate = `# Your settings for farm. "farm preflight" shows what they
 
 # Which worker serves which orchestrator: the exact "host:model", then "host:*", then "*".
 %s
+# The candidates of the worker "auto", which picks the lowest expected cost per pass.
+# [auto]
+# "pi:zai/glm-5.3-flash" = { input = 0.1, output = 0.4, tags = ["go"] }
+
 # farm's own agent, for any OpenAI-compatible endpoint: "builtin:MODEL".
 # Prices are in US dollars per million tokens.
 # [workers.builtin]

@@ -1,4 +1,4 @@
-// Package templates embeds the texts that farm writes for a worker.
+// Package templates embeds the texts that farm writes for workers and orchestrators.
 package templates
 
 import "embed"
@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed en zh
 var FS embed.FS
+
+// Skill is the page that teaches an orchestrator to use farm.
+//
+//go:embed skill/SKILL.md
+var Skill string

@@ -22,7 +22,7 @@ import (
 const detachKey = 0x1d
 
 type attachCmd struct {
-	Task string `arg:"" help:"Name of the task."`
+	Task string `arg:"" predictor:"task" help:"Name of the task."`
 }
 
 func (*attachCmd) Help() string {

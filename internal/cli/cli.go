@@ -54,8 +54,11 @@ type commands struct {
 	Clean   cleanCmd   `cmd:"" group:"Many tasks" help:"Free worktrees and old runs."`
 	Stats   statsCmd   `cmd:"" group:"Many tasks" help:"Show how each worker has done, and what a pass has cost."`
 
-	Forum forumCmd `cmd:"" group:"Connect" help:"Talk with agents in other repositories, through a git remote."`
-	Hook  hookCmd  `cmd:"" group:"Connect" help:"Install or remove the pre-commit hook."`
+	Skill      skillCmd      `cmd:"" group:"Connect" help:"Install the page that teaches an orchestrator to use farm."`
+	MCP        mcpCmd        `cmd:"" name:"mcp" group:"Connect" help:"Serve farm's commands as MCP tools, on stdin and stdout."`
+	Completion completionCmd `cmd:"" group:"Connect" help:"Print the script that completes farm's commands in bash, zsh or fish."`
+	Forum      forumCmd      `cmd:"" group:"Connect" help:"Talk with agents in other repositories, through a git remote."`
+	Hook       hookCmd       `cmd:"" group:"Connect" help:"Install or remove the pre-commit hook."`
 }
 
 // exitUsage is the status of every error: bad flags, brief or configuration.
@@ -73,7 +76,10 @@ func Main(args []string) int {
 		flags = args[:end]
 	}
 	// Known before the parse, so that an error in the flags is JSON too.
-	c := &console{json: slices.Contains(flags, "--json")}
+	return (&console{ctx: context.Background(), out: os.Stdout, json: slices.Contains(flags, "--json")}).main(args)
+}
+
+func (c *console) main(args []string) int {
 	err := run(c, args)
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
@@ -81,7 +87,7 @@ func Main(args []string) int {
 	if err == nil {
 		return 0
 	}
-	c.fail(fault.From(err))
+	c.fail(farm.Explain(err))
 	return exitUsage
 }
 
@@ -89,7 +95,7 @@ func run(c *console, args []string) error {
 	if hidden, ok := hiddenCommand(args); ok {
 		return hidden(args[1])
 	}
-	if c.json && slices.Contains(args, "--version") {
+	if c.json && c.relay == nil && slices.Contains(args, "--version") {
 		return show(c, map[string]string{"version": version()}, nil)
 	}
 	var all commands
@@ -99,6 +105,7 @@ func run(c *console, args []string) error {
 	if err != nil {
 		return err
 	}
+	complete(parser)
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -16,7 +18,11 @@ import (
 
 // console writes results to stdout, and progress and errors to stderr.
 type console struct {
+	ctx  context.Context
+	out  io.Writer
 	json bool
+	// relay takes the progress of a caller that has neither stderr nor stdin.
+	relay func(line string)
 	// all asks for every task of a plan.
 	all bool
 }
@@ -30,14 +36,14 @@ func show[Result any](c *console, result Result, describe func(Result) string) e
 	if !c.json {
 		out = []byte(describe(result))
 	}
-	_, err := os.Stdout.Write(out)
+	_, err := c.out.Write(out)
 	return err
 }
 
 func (c *console) fail(err *fault.Error) {
 	err.Message, err.Hint = text.Clip(text.Plain(err.Message), 3<<10), text.Clip(text.Plain(err.Hint), 2<<10)
 	if c.json {
-		os.Stdout.Write(farm.Encode(err))
+		_, _ = c.out.Write(farm.Encode(err)) // There is nowhere else to say it.
 		return
 	}
 	fmt.Fprintln(os.Stderr, "farm:", err.Message)

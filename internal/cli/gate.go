@@ -16,7 +16,7 @@ import (
 )
 
 type gateCmd struct {
-	Task   string `arg:"" optional:"" help:"Name of the task."`
+	Task   string `arg:"" predictor:"task" optional:"" help:"Name of the task."`
 	Staged bool   `help:"Judge what is staged, as the pre-commit hook does."`
 	Fresh  bool   `help:"With --staged: run every gate, whatever receipts there are."`
 	waiting
@@ -31,7 +31,7 @@ func (cmd *gateCmd) Run(c *console, project farm.Project) error {
 	if cmd.Staged {
 		return cmd.staged(c, project)
 	}
-	ctx, cancel := cmd.context()
+	ctx, cancel := cmd.context(c)
 	defer cancel()
 	run, err := project.Recheck(cmd.Task)
 	if err != nil {
@@ -44,7 +44,7 @@ func (cmd *gateCmd) staged(c *console, project farm.Project) error {
 	// Gates run in sessions of their own, which a Ctrl-C does not reach.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	shown := newProgress()
+	shown := c.newProgress()
 	verdict, err := project.GateStaged(ctx, cmd.Fresh, shown.report)
 	shown.stop()
 	if err != nil {

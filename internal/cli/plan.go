@@ -29,7 +29,7 @@ func (*runCmd) Help() string {
 }
 
 func (cmd *runCmd) Run(c *console, project farm.Project) error {
-	ctx, cancel := cmd.context()
+	ctx, cancel := cmd.context(c)
 	defer cancel()
 	loaded, err := plan.Load(project, cmd.Request)
 	if err != nil {
@@ -49,6 +49,9 @@ func (cmd *runCmd) Run(c *console, project farm.Project) error {
 func describePlanPreview(p plan.Preview) string {
 	rows := [][]string{{"STAGE", "TASK", "WORKER", "NEEDS", "OVERLAPS", "ACCEPT"}}
 	for _, task := range p.Tasks {
+		if _, why, auto := strings.Cut(task.Choice, " (auto: "); auto {
+			task.Worker += " (auto: " + why[:strings.LastIndex(why, ", by ")]
+		}
 		if task.Approve {
 			task.Needs = append([]string{"approval"}, task.Needs...)
 		}
@@ -108,7 +111,7 @@ func describePlan(r plan.Result) string {
 }
 
 type approveCmd struct {
-	Task string `arg:"" optional:"" help:"Name of the task. Without it, list those that wait."`
+	Task string `arg:"" predictor:"task" optional:"" help:"Name of the task. Without it, list those that wait."`
 	No   bool   `help:"Decline: the task, and all that needs it, is skipped."`
 }
 
@@ -145,7 +148,7 @@ func (*landCmd) Help() string {
 }
 
 func (cmd *landCmd) Run(c *console, project farm.Project) error {
-	ctx, cancel := cmd.context()
+	ctx, cancel := cmd.context(c)
 	defer cancel()
 	if cmd.Name = plan.NameOf(cmd.Name); cmd.Branch != "" {
 		branch, err := project.ExportBranch(cmd.LandRequest)

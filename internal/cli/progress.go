@@ -18,6 +18,7 @@ import (
 type progress struct {
 	mu      sync.Mutex
 	ticker  *time.Timer // nil unless on a terminal
+	relay   func(line string)
 	current string
 	since   time.Time
 	table   func() string
@@ -27,9 +28,9 @@ type progress struct {
 
 const redrawEvery = 500 * time.Millisecond
 
-func newProgress() *progress {
-	p := &progress{}
-	if isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" {
+func (c *console) newProgress() *progress {
+	p := &progress{relay: c.relay}
+	if c.relay == nil && isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.ticker = time.AfterFunc(redrawEvery, p.tick)
@@ -39,7 +40,7 @@ func newProgress() *progress {
 
 // caller is this process as one who waits. Only a person at a terminal can answer a worker.
 func (p *progress) caller() farm.Caller {
-	return farm.Caller{Progress: p.report, Person: isTerminal(os.Stdin) && isTerminal(os.Stderr)}
+	return farm.Caller{Progress: p.report, Person: p.relay == nil && isTerminal(os.Stdin) && isTerminal(os.Stderr)}
 }
 
 func (p *progress) showTable(table func() string) {
@@ -49,6 +50,10 @@ func (p *progress) showTable(table func() string) {
 }
 
 func (p *progress) report(line string) {
+	if p.relay != nil {
+		p.relay(line)
+		return
+	}
 	line = "farm: " + plain(line)
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -63,7 +63,7 @@ func (*preflightCmd) Help() string { return example("farm preflight --as claude:
 
 func (cmd *preflightCmd) Run(c *console, project farm.Project) error {
 	c.json = c.json || !isTerminal(os.Stdout)
-	found, err := project.Preflight(context.Background(), cmd.PreflightRequest)
+	found, err := project.Preflight(c.ctx, cmd.PreflightRequest)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 type peekCmd struct {
-	Task   string `arg:"" help:"Name of the task."`
+	Task   string `arg:"" predictor:"task" help:"Name of the task."`
 	Lines  int    `short:"n" default:"40" placeholder:"N" help:"How many lines."`
 	Follow bool   `short:"f" help:"Go on printing the log until the run ends."`
 }
@@ -43,7 +43,7 @@ func (cmd *peekCmd) Run(c *console, project farm.Project) error {
 }
 
 type sendCmd struct {
-	Task   string `arg:"" optional:"" help:"Name of the task. Leave it out with --all."`
+	Task   string `arg:"" predictor:"task" optional:"" help:"Name of the task. Leave it out with --all."`
 	Text   string `arg:"" optional:"" help:"The message. Default: stdin."`
 	All    bool   `help:"Send to every running task."`
 	DryRun bool   `help:"Only list who would get it."`
@@ -60,7 +60,7 @@ func (cmd *sendCmd) Run(c *console, project farm.Project) error {
 	if cmd.All {
 		cmd.Task, cmd.Text = "", cmd.Task
 	}
-	if cmd.Text == "" || cmd.Text == "-" {
+	if (cmd.Text == "" || cmd.Text == "-") && c.relay == nil {
 		message, err := io.ReadAll(io.LimitReader(os.Stdin, 2*brief.MaxBytes))
 		if err != nil {
 			return err

@@ -66,7 +66,7 @@ func (*dispatchCmd) Help() string {
 }
 
 func (cmd *dispatchCmd) Run(c *console, project farm.Project) error {
-	ctx, cancel := cmd.context()
+	ctx, cancel := cmd.context(c)
 	defer cancel()
 	prepared, err := project.Prepare(cmd.Request)
 	if err != nil {
@@ -109,10 +109,10 @@ func (*waitCmd) Help() string {
 }
 
 func (cmd *waitCmd) Run(c *console, project farm.Project) error {
-	ctx, cancel := cmd.context()
+	ctx, cancel := cmd.context(c)
 	defer cancel()
 	c.all = cmd.All
-	shown := newProgress()
+	shown := c.newProgress()
 	all, err := project.WaitFor(ctx, cmd.WaitRequest, shown.caller())
 	shown.stop()
 	if err != nil {
@@ -143,7 +143,7 @@ func (*resumeCmd) Help() string {
 }
 
 func (cmd *resumeCmd) Run(c *console, project farm.Project) error {
-	ctx, cancel := cmd.context()
+	ctx, cancel := cmd.context(c)
 	defer cancel()
 	run, err := project.Resume(cmd.ResumeRequest)
 	if err != nil {
@@ -153,7 +153,7 @@ func (cmd *resumeCmd) Run(c *console, project farm.Project) error {
 }
 
 type stopCmd struct {
-	Task string `arg:"" help:"Name of the task."`
+	Task string `arg:"" predictor:"task" help:"Name of the task."`
 }
 
 func (*stopCmd) Help() string { return example("farm stop fix-parser") }

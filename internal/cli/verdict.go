@@ -28,28 +28,28 @@ func (w waiting) Validate() error {
 	return nil
 }
 
-func (w waiting) context() (context.Context, context.CancelFunc) {
+func (w waiting) context(c *console) (context.Context, context.CancelFunc) {
 	switch {
 	case w.Detach:
-		return context.WithTimeout(context.Background(), 0)
+		return context.WithTimeout(c.ctx, 0)
 	case w.Wait != nil:
-		return context.WithTimeout(context.Background(), *w.Wait)
+		return context.WithTimeout(c.ctx, *w.Wait)
 	case pairs.WaitLimit() > 0:
-		return context.WithTimeout(context.Background(), pairs.WaitLimit())
+		return context.WithTimeout(c.ctx, pairs.WaitLimit())
 	}
-	return context.WithCancel(context.Background())
+	return context.WithCancel(c.ctx)
 }
 
 // see waits for a run that this command has started, and prints its verdict.
 // Ctrl-C at a terminal stops the run; any other end of this process leaves it alive.
 func (c *console) see(ctx context.Context, run *farm.Run) error {
 	interruptible := ctx
-	if isTerminal(os.Stdin) || isTerminal(os.Stderr) {
+	if c.relay == nil && (isTerminal(os.Stdin) || isTerminal(os.Stderr)) {
 		var release context.CancelFunc
 		interruptible, release = signal.NotifyContext(ctx, os.Interrupt)
 		defer release()
 	}
-	shown := newProgress()
+	shown := c.newProgress()
 	if run.Coordinates {
 		shown.showTable(planTable(run.Dir()))
 	}

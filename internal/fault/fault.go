@@ -11,11 +11,13 @@ import (
 type Error struct {
 	Message string `json:"error"`
 	Hint    string `json:"hint"`
+	cause   error
 }
 
-// New returns an Error whose message names the cause.
+// New returns an Error whose message names the cause. It wraps as fmt.Errorf does.
 func New(format string, args ...any) *Error {
-	return &Error{Message: fmt.Sprintf(format, args...)}
+	cause := fmt.Errorf(format, args...)
+	return &Error{Message: cause.Error(), cause: cause}
 }
 
 // WithHint adds the fix, or the command to type next.
@@ -25,6 +27,8 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+func (e *Error) Unwrap() error { return e.cause }
 
 // From flattens a chain of errors into its whole message and its hint, if it
 // has one.

@@ -40,6 +40,7 @@ type entry struct {
 	Accept         string   `toml:"accept"`
 	Holdout        string   `toml:"holdout"`
 	Worker         string   `toml:"worker"`
+	Tags           list     `toml:"tags"`
 	Rounds         *int     `toml:"rounds"`
 	Timeout        duration `toml:"timeout"`
 	ReadOnly       bool     `toml:"read_only"`

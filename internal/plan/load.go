@@ -28,7 +28,7 @@ import (
 
 // Request asks to run a plan.
 type Request struct {
-	Targets []string `arg:"" sep:"none" name:"plan-or-task" help:"A plan's TOML file, or the names of tasks whose briefs exist."`
+	Targets []string `arg:"" predictor:"task" sep:"none" name:"plan" help:"A plan's TOML file, or the names of tasks whose briefs exist."`
 	Jobs    *int     `short:"j" placeholder:"N" help:"How many tasks run at once. Default: the plan's max_parallel, or 4."`
 	NoLand  bool     `help:"Merge and check, but leave the working files alone until 'farm land'."`
 	Fresh   bool     `help:"Also repeat the tasks that have passed."`
@@ -51,6 +51,7 @@ type Plan struct {
 // Task is one task of a plan.
 type Task struct {
 	Spec       farm.Spec     `json:"spec"`
+	Choice     string        `json:"choice"`
 	Needs      []string      `json:"needs,omitempty"`
 	Approve    bool          `json:"approve,omitempty"`
 	Retry      int           `json:"retry,omitempty"`
@@ -95,6 +96,7 @@ func Load(project farm.Project, q Request) (*Plan, error) {
 	if q.Mux, err = mux.Choose(q.Mux, config.Mux); err != nil {
 		return nil, err
 	}
+	project = project.WithFixedHistory()
 	var made, commands []string
 	for _, e := range entries {
 		task, err := plan.freeze(project, q.Settings, e, path, made)
@@ -167,6 +169,7 @@ func (p *Plan) freeze(project farm.Project, settings farm.Settings, e entry, pla
 	if e.Timeout.Duration > 0 {
 		q.Timeout = cmp.Or(settings.Timeout, &e.Timeout.Duration)
 	}
+	q.Tag = slices.Concat(settings.Tag, e.Tags)
 	if len(e.Needs) > 0 {
 		q.Made = made
 	}
@@ -180,7 +183,7 @@ func (p *Plan) freeze(project farm.Project, settings farm.Settings, e entry, pla
 	}
 	spec := prepared.Spec()
 	spec.AllowUnchanged = e.AllowUnchanged != nil && *e.AllowUnchanged
-	return Task{Spec: spec, Needs: e.Needs, Approve: e.Approve, Retry: e.Retry, RetryDelay: e.RetryDelay.Duration}, nil
+	return Task{Spec: spec, Choice: prepared.Choice(), Needs: e.Needs, Approve: e.Approve, Retry: e.Retry, RetryDelay: e.RetryDelay.Duration}, nil
 }
 
 // findBrief looks from the project's root, beside the plan and under .farm/.

@@ -14,6 +14,7 @@ type TaskPreview struct {
 	// Stage counts from 1: a task's is one above the highest of those that it needs.
 	Stage   int      `json:"stage"`
 	Worker  string   `json:"worker"`
+	Choice  string   `json:"choice"`
 	Needs   []string `json:"needs"`
 	Allow   []string `json:"allow"`
 	Accept  string   `json:"accept"`
@@ -28,7 +29,7 @@ func (p *Plan) Preview() Preview {
 	for i, task := range p.Tasks {
 		spec := task.Spec
 		shown := TaskPreview{
-			Task: spec.Task, Stage: 1, Worker: spec.Workers[0].String(), Needs: append([]string{}, task.Needs...),
+			Task: spec.Task, Stage: 1, Worker: spec.Workers[0].String(), Choice: task.Choice, Needs: append([]string{}, task.Needs...),
 			Allow: append([]string{}, spec.Brief.Boundary.Allow...), Accept: spec.Brief.Accept, Approve: task.Approve, Overlaps: []string{},
 		}
 		for _, need := range task.Needs {
