@@ -3,6 +3,7 @@ package farm
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"farm/internal/fault"
@@ -56,7 +57,24 @@ func (e *exporter) export(store *snapshot.Store, r *Run) (err error) {
 	if e.tree, err = e.repo.Lookup("write-tree"); err != nil {
 		return err
 	}
-	all, err := store.Diff(r.ready.From, r.ready.To())
+	for _, landed := range r.earlier {
+		if e.holds(store, landed) {
+			continue
+		}
+		// Of a file that has changed since it landed, only its present state counts.
+		moved, err := store.Diff(landed.To(), r.ready.From)
+		if err == nil {
+			err = e.exportSteps(store, r, landed, moved.ByPath())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return e.exportSteps(store, r, *r.ready, nil)
+}
+
+func (e *exporter) exportSteps(store *snapshot.Store, r *Run, work Ready, moved map[string]snapshot.Change) error {
+	all, err := store.Diff(work.From, work.To())
 	if err != nil {
 		return err
 	}
@@ -66,21 +84,38 @@ func (e *exporter) export(store *snapshot.Store, r *Run) (err error) {
 		}
 	}
 	// Where a task built on the user's uncommitted edit, that edit is no part of the task's commit.
-	if err := e.commit(store, all.Stored().Reversed(), "Uncommitted work that the tasks built on"); err != nil {
+	users := all.Stored().Reversed()
+	for i, change := range users {
+		if since, ok := moved[change.Path]; ok {
+			users[i] = since
+		}
+	}
+	if err := e.commit(store, users, "Uncommitted work that the tasks built on"); err != nil {
 		return err
 	}
-	from := r.ready.From
-	for _, step := range r.ready.Steps {
+	from := work.From
+	for _, step := range work.Steps {
 		changes, err := store.Diff(from, step.Tree)
 		if err != nil {
 			return err
 		}
-		if err := e.commit(store, changes.Stored(), fmt.Sprintf("%s: %s\n\n%s\n", step.Task, text.Line(step.Goal, 60), step.Goal)); err != nil {
+		changes = changes.Stored().Where(func(c snapshot.Change) bool { _, ok := moved[c.Path]; return !ok })
+		if err := e.commit(store, changes, fmt.Sprintf("%s: %s\n\n%s\n", step.Task, text.Line(step.Goal, 60), step.Goal)); err != nil {
 			return err
 		}
 		from = step.Tree
 	}
 	return nil
+}
+
+// holds reports whether the user has committed work since it landed.
+func (e *exporter) holds(store *snapshot.Store, work Ready) bool {
+	changes, err := store.Diff(work.From, work.To())
+	if err != nil || e.Head == "" {
+		return false
+	}
+	committed, err := e.repo.IDs(e.Head, changes.Stored().Paths())
+	return err == nil && !slices.ContainsFunc(changes.Stored(), func(c snapshot.Change) bool { return committed[c.Path] != c.New.ID })
 }
 
 // commit commits the new side of changes, if that changes anything.

@@ -10,6 +10,7 @@ import (
 
 	"farm/brief"
 	"farm/gate"
+	"farm/internal/fault"
 	"farm/internal/snapshot"
 	"farm/internal/text"
 	"farm/internal/worker"
@@ -27,11 +28,11 @@ const PlanWorker = "plan"
 
 // PlanRequest asks to start a plan, or to go on with it.
 type PlanRequest struct {
-	Name      string
-	Config    pairs.Config
-	BudgetUSD float64
-	NoLand    bool
-	Fresh     bool
+	Name, File string
+	Config     pairs.Config
+	BudgetUSD  float64
+	NoLand     bool
+	Fresh      bool
 	// Write puts the plan's own files into its run's folder, before the supervisor starts.
 	Write func(dir string) error
 }
@@ -39,6 +40,12 @@ type PlanRequest struct {
 // StartPlan starts a plan's supervisor, or returns the run of the one that lives.
 func (p Project) StartPlan(q PlanRequest) (*Run, error) {
 	r, err := p.Latest(q.Name)
+	if err == nil && r.isAnotherPlan(q.File) {
+		if r.live || r.unlanded() && !q.Fresh {
+			return nil, fault.New("%s is the plan in %s, which has not finished", q.Name, r.PlanFile).WithHint("give one of the two files another name")
+		}
+		q.Fresh = true
+	}
 	if err == nil && r.live && r.Coordinates {
 		return r, nil
 	}
@@ -49,7 +56,7 @@ func (p Project) StartPlan(q PlanRequest) (*Run, error) {
 	defer lock.Close()
 	spec := Spec{
 		Format: format, Task: q.Name, Root: p.Root, Mux: mux.None, Coordinates: true, Worktree: &q.Config.Worktree,
-		GateTimeout: q.Config.Limits.GateTimeout, BudgetUSD: q.BudgetUSD, NoLand: q.NoLand, Fresh: q.Fresh,
+		GateTimeout: q.Config.Limits.GateTimeout, BudgetUSD: q.BudgetUSD, NoLand: q.NoLand, PlanFile: q.File, Fresh: q.Fresh,
 	}.identified()
 	if err == nil && r.Coordinates && (!q.Fresh || r.landing != nil) {
 		spec.ID, spec.Previous = r.ID, r.Previous
@@ -66,6 +73,12 @@ func (p Project) StartPlan(q PlanRequest) (*Run, error) {
 	return r, r.launch(lock)
 }
 
+// isAnotherPlan takes a plan whose file is gone for one that was moved.
+func (r *Run) isAnotherPlan(file string) bool {
+	_, err := os.Stat(r.PlanFile)
+	return r.PlanFile != file && err == nil
+}
+
 // Dir is the run's private folder.
 func (r *Run) Dir() string { return r.dir }
 
@@ -79,7 +92,8 @@ type Coordinator struct {
 
 	origin  Origin
 	private worktree.Copy // for the integration gate
-	holds   string        // the tree that is in it
+	// filledWith is the tree that it was given, and holds what it had then, with the setup's files.
+	filledWith, holds string
 }
 
 func (s *supervisor) coordinate(ctx context.Context, coordinate func(context.Context, *Coordinator) (Ready, error)) error {
@@ -209,21 +223,33 @@ func (c *Coordinator) HasLanded(r *Run) (bool, error) {
 func (c *Coordinator) Check(ctx context.Context, tree snapshot.Snapshot, command, task string) (result gate.Result, err error) {
 	s := c.s
 	if c.private.Dir == "" {
-		if c.private, s.treeLock, err = s.project.takeFreeCopy(); err != nil {
+		if c.private, s.treeLock, err = s.project.takeFreeCopy(forPlans); err != nil {
 			c.private.Dir = ""
 			return result, err
 		}
 	}
-	if c.holds != tree.Tree {
-		c.holds = ""
-		files, _, err := s.fill(ctx, c.private, tree, tree, brief.Boundary{}, s.files)
-		if err != nil {
-			return result, err
-		}
-		s.files, c.holds = files, tree.Tree
+	if err := c.fill(ctx, tree); err != nil {
+		return result, err
 	}
 	env := append(c.private.Env(os.Environ()), freshBytecode, "FARM_TASK="+task, "FARM_REPORT="+s.Root+"/"+reportFile(task))
 	return s.runIn(ctx, c.private.Dir, env, command, s.log.Add)
+}
+
+// fill gives the coordinator's copy a tree, without what the last command has left there.
+func (c *Coordinator) fill(ctx context.Context, tree snapshot.Snapshot) error {
+	s := c.s
+	if c.filledWith == tree.Tree {
+		if now, err := s.files.Take(); err == nil && now.Tree == c.holds {
+			_, err := c.private.Scrub(s.files.Unstored())
+			return cmp.Or(err, s.supply(ctx, c.private))
+		}
+	}
+	c.filledWith = ""
+	files, found, err := s.fill(ctx, c.private, tree, tree, brief.Boundary{}, s.files)
+	if err == nil {
+		s.files, c.filledWith, c.holds = files, tree.Tree, found.Tree
+	}
+	return err
 }
 
 // SendBack gives a passed run a correction on the tree onto, where its work

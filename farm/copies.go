@@ -3,7 +3,6 @@ package farm
 import (
 	"context"
 	"errors"
-
 	"os"
 	"path"
 	"path/filepath"
@@ -43,10 +42,17 @@ func (r *Run) reservesCopy() bool {
 	return r.inCopy() && r.Plan == "" && r.ready == nil && r.start != nil && r.project.latestID(r.Task) == r.ID
 }
 
-// takeFreeCopy takes the first copy of the pool that nobody needs, or adds one.
-func (p Project) takeFreeCopy() (worktree.Copy, proc.Lock, error) {
+// The two pools. A plan keeps its copy for the integration gate to the end, so it
+// may not take one to which a task could have to return.
+const (
+	forTasks = ""
+	forPlans = "merged-"
+)
+
+// takeFreeCopy takes the first copy of a pool that nobody needs, or adds one.
+func (p Project) takeFreeCopy(pool string) (worktree.Copy, proc.Lock, error) {
 	for number := 1; ; number++ {
-		private, err := p.newCopy(strconv.Itoa(number))
+		private, err := p.newCopy(pool + strconv.Itoa(number))
 		if err != nil {
 			return private, proc.Lock{}, err
 		}
@@ -102,9 +108,13 @@ func (s *supervisor) beginInCopy(ctx context.Context) error {
 		s.files, err = s.scanner(s.store)
 		return err
 	}
+	var look firstLook
 	base, tree := s.base, s.left
 	if s.start == nil {
-		base, tree = s.origin.Tree, s.origin.Tree
+		if look, err = s.carryOver(); err != nil {
+			return err
+		}
+		base, tree = s.origin.Tree, look.tree
 	}
 	files, found, err := s.fill(ctx, s.privateCopy(), base, tree, s.Brief.Boundary, nil)
 	if err != nil {
@@ -126,14 +136,41 @@ func (s *supervisor) beginInCopy(ctx context.Context) error {
 	if err := s.adaptToCopy(); err != nil {
 		return err
 	}
-	return s.startFrom(ctx, Start{Rules: s.origin.Rules, Heads: s.origin.Heads}, firstLook{tree: found})
+	start := Start{Rules: s.origin.Rules, Heads: s.origin.Heads}
+	if look.tree = found; look.lastRun != nil {
+		if start.Inherited = look.lastRun.ID; len(look.inherited) > 0 {
+			if err := s.inheritTerms(look.lastRun, look.inherited); err != nil {
+				return err
+			}
+		}
+	}
+	return s.startFrom(ctx, start, look)
+}
+
+// carryOver returns the tree that a new run in a copy starts with. As in place,
+// that has the work of the task's last run, if it did not pass.
+func (s *supervisor) carryOver() (firstLook, error) {
+	look := firstLook{tree: s.origin.Tree}
+	last, err := s.project.lastStarted(s.Previous)
+	if err != nil || last == nil || s.Fresh || s.Plan != "" || last.Plan != "" || last.Coordinates || !last.unlanded() {
+		return look, err
+	}
+	merged, conflicts, err := s.store.Merge(last.base, last.left, s.origin.Tree)
+	if err != nil {
+		return look, err
+	}
+	if len(conflicts) > 0 {
+		s.tell(Noted, "your edits collide with the last run's work, which is left out of: %s", text.List(conflicts, 5))
+	}
+	inherited, err := s.store.Diff(s.origin.Tree, merged)
+	return firstLook{tree: merged, inherited: inherited.Stored(), lastRun: last}, err
 }
 
 // takeCopy reports whether the copy still holds the run's files. A run keeps to
 // one copy, as an agent's conversation is tied to its folder.
 func (s *supervisor) takeCopy(ctx context.Context) (intact bool, err error) {
 	if s.place == s.Root {
-		private, lock, err := s.project.takeFreeCopy()
+		private, lock, err := s.project.takeFreeCopy(forTasks)
 		if err != nil {
 			return false, err
 		}
@@ -226,8 +263,13 @@ func (s *supervisor) tidyCopy(ctx context.Context, j *judgment) (snapshot.Snapsh
 	if err := s.store.Restore(s.place, s.base, strays.Stored().Reversed()); err != nil {
 		return j.tree, err
 	}
-	if err := s.privateCopy().ScrubIgnored(); err != nil {
+	// The frozen rules decide, not git's: the worker may have changed those, or added an ignored file by force.
+	removed, err := s.privateCopy().Scrub(s.files.Unstored())
+	if err != nil {
 		return j.tree, err
+	}
+	if len(removed) > 0 && slices.ContainsFunc(j.Changes, func(c snapshot.Change) bool { return path.Base(c.Path) == ".gitignore" }) {
+		s.tell(Noted, "ignored when the task began, and so removed from the work: %s", text.List(removed, 5))
 	}
 	if err := s.supply(ctx, s.privateCopy()); err != nil {
 		return j.tree, err

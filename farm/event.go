@@ -60,6 +60,8 @@ type Spec struct {
 	// Coordinates says that the run is a plan's own, which has tasks in place of a worker.
 	Coordinates bool `json:"coordinates,omitempty"`
 	NoLand      bool `json:"no_land,omitempty"`
+	// PlanFile tells apart two plans whose files have one name.
+	PlanFile string `json:"plan_file,omitempty"`
 }
 
 func (s Spec) external() bool { return len(s.Workers) == 0 && !s.Coordinates }
@@ -182,6 +184,8 @@ type state struct {
 	ready          *Ready
 	landing        *Event
 	landed, forced bool
+	// earlier is the work that a plan had landed before it went on.
+	earlier []Ready
 
 	round    int
 	turnDone bool // the round's worker turn is over, and the gate is next
@@ -212,6 +216,9 @@ func (s *state) apply(e Event) {
 	case Resumed:
 		s.Spec, s.verdict, s.checkOnly, s.passed = *e.Spec, nil, false, false
 		s.claimed, s.forced = append(s.claimed, e.Paths...), false
+		if s.Coordinates && s.landed && s.ready != nil {
+			s.earlier = append(s.earlier, *s.ready)
+		}
 		if s.Coordinates || s.landed { // A plan works it out anew, and a task that has landed goes on in place.
 			s.ready = nil
 		}

@@ -52,6 +52,9 @@ func (s *supervisor) land(ctx context.Context) (*Verdict, error) {
 		if v.Notes = append(v.Notes, s.mainMoves()...); s.NoLand && len(ready.Steps) > 0 {
 			v.Notes, v.Next = append(v.Notes, "nothing has landed, by --no-land"), cmp.Or(v.Next, s.command("land"))
 		}
+		if ready.Red && len(ready.Steps) > 0 {
+			v.Notes = append(v.Notes, "it was red before the merges too, and nothing has landed; `"+s.command("land", "--force")+"` lands the work as it is")
+		}
 		return &v, nil
 	}
 	lock, err := s.project.mainTree().take(ctx, s.Task, s.waitingFor)
@@ -230,8 +233,12 @@ func (p Project) toLand(q LandRequest) (*Run, error) {
 		q.Name = names[0]
 	}
 	r, err := p.Latest(q.Name)
-	if err == nil && (r.ready == nil || len(r.ready.Steps) == 0) {
+	switch {
+	case err != nil:
+	case r.ready == nil || len(r.ready.Steps) == 0 && (q.Branch == "" || len(r.earlier) == 0):
 		err = fault.New("%s has no passed work that waits to land", q.Name).WithHint("%s", r.command("status"))
+	case r.ready.Red && !q.Force:
+		err = fault.New("the work of %s did not pass together", r.Task).WithHint("--force lands it all the same")
 	}
 	return r, err
 }
@@ -247,9 +254,6 @@ func (p Project) Land(q LandRequest) (*Run, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	if r.ready.Red && !q.Force {
-		return nil, fault.New("the work of %s did not pass together", r.Task).WithHint("--force lands it all the same")
-	}
 	if r.landed && r.left.Tree == r.base.Tree { // It was undone.
 		err = r.add(Event{Kind: Readied, Ready: r.ready})
 	}

@@ -164,6 +164,9 @@ func (r *Run) Verdict() (*Verdict, error) {
 		v.Next = r.command("resume")
 	}
 	fitted := v.fitted()
+	if v.Outcome == Passed && r.Plan != "" && r.unlanded() {
+		fitted.Next = "farm resume " + r.Plan + "  # merges and lands it"
+	}
 	if r.lastKind == Undone && len(r.undos) > 0 {
 		fitted.Notes = append(fitted.Notes, "undo has changed the tree since this verdict")
 	}

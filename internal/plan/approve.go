@@ -16,15 +16,22 @@ import (
 type answer struct {
 	Task        string `json:"task"`
 	Fingerprint string `json:"fingerprint"`
-	Approved    bool   `json:"approved"`
 }
 
-func answersFile(dir string) string { return filepath.Join(dir, "approvals.jsonl") }
+// answersFile keeps the two answers apart, as a no holds only until the plan is run again.
+func answersFile(dir string, approved bool) string {
+	if approved {
+		return filepath.Join(dir, "approved.jsonl")
+	}
+	return filepath.Join(dir, "declined.jsonl")
+}
 
 func approval(dir, task, fingerprint string) (approved, answered bool) {
-	for given := range journal.Backward[answer](answersFile(dir)) {
-		if given.Task == task && given.Fingerprint == fingerprint {
-			return given.Approved, true
+	for _, approved := range []bool{true, false} {
+		for given := range journal.Backward[answer](answersFile(dir, approved)) {
+			if given == (answer{task, fingerprint}) {
+				return approved, true
+			}
 		}
 	}
 	return false, false
@@ -78,7 +85,7 @@ func Approve(project farm.Project, task string, approved bool) (Approval, error)
 		return Approval{}, cmp.Or(err, error(fault.New("no task %s waits for approval", task).WithHint("`farm approve` lists those that do")))
 	}
 	held := waiting[i]
-	if err := journal.Append(answersFile(held.dir), answer{Task: task, Fingerprint: held.fingerprint, Approved: approved}); err != nil {
+	if err := journal.Append(answersFile(held.dir, approved), answer{task, held.fingerprint}); err != nil {
 		return Approval{}, err
 	}
 	_, err = project.Resume(farm.ResumeRequest{Task: held.Plan}) // One that is live sees the answer by itself.

@@ -46,6 +46,7 @@ type Plan struct {
 	Tasks []Task `json:"tasks"`
 
 	config pairs.Config
+	file   string
 }
 
 // Task is one task of a plan.
@@ -60,12 +61,14 @@ type Task struct {
 
 func isFile(target string) bool { return strings.ContainsAny(target, "./") }
 
+func isTOML(target string) bool { return strings.EqualFold(filepath.Ext(target), ".toml") }
+
 // NameOf returns the name by which other commands know the plan in a file. Any other text is a name already.
 func NameOf(target string) string {
-	if !strings.HasSuffix(target, ".toml") {
+	if !isTOML(target) {
 		return target
 	}
-	stem := farm.SafeName(strings.TrimSuffix(filepath.Base(target), ".toml"))
+	stem := farm.SafeName(strings.TrimSuffix(filepath.Base(target), filepath.Ext(target)))
 	if strings.Contains(stem, "plan") {
 		return stem
 	}
@@ -83,6 +86,7 @@ func Load(project farm.Project, q Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	plan.file = path
 	if plan.Parallel, plan.Accept = *cmp.Or(q.Jobs, written.MaxParallel, new(4)), written.Accept; plan.Parallel < 1 {
 		return nil, fault.New("at least one task must run at a time").WithHint("raise -j or max_parallel")
 	}
@@ -127,7 +131,7 @@ func (p *Plan) read(root string, targets []string) (written file, path string, e
 		p.Name = fmt.Sprintf("plan-%.4x", sum)
 		return written, "", nil
 	}
-	if len(targets) > 1 || !strings.HasSuffix(targets[0], ".toml") {
+	if len(targets) > 1 || !isTOML(targets[0]) {
 		return written, "", fault.New("run takes one file that ends in .toml, or the names of tasks").WithHint("see `farm run --help`")
 	}
 	if path = targets[0]; !filepath.IsAbs(path) {
@@ -207,9 +211,10 @@ const (
 // Start starts the plan, or goes on with it.
 func (p *Plan) Start(project farm.Project, q Request) (*farm.Run, error) {
 	return project.StartPlan(farm.PlanRequest{
-		Name: p.Name, Config: p.config, BudgetUSD: *cmp.Or(q.Budget, new(0.0)), NoLand: q.NoLand, Fresh: q.Fresh,
+		Name: p.Name, File: p.file, Config: p.config, BudgetUSD: *cmp.Or(q.Budget, new(0.0)), NoLand: q.NoLand, Fresh: q.Fresh,
 		Write: func(dir string) error {
-			return errors.Join(os.RemoveAll(filepath.Join(dir, statesFile)), renameio.WriteFile(filepath.Join(dir, planFile), farm.Encode(p), 0o600))
+			return errors.Join(os.RemoveAll(filepath.Join(dir, statesFile)), os.RemoveAll(answersFile(dir, false)),
+				renameio.WriteFile(filepath.Join(dir, planFile), farm.Encode(p), 0o600))
 		},
 	})
 }

@@ -161,7 +161,7 @@ func (m *merger) sendBack(t *task, command string, result gate.Result, why strin
 
 // checkWhole runs the integration gate on all that is merged. complete says that this is every task.
 func (m *merger) checkWhole(ctx context.Context, complete bool) error {
-	if m.red = nil; len(m.merged) == 0 && (m.accept == "" || !complete) {
+	if m.red = nil; len(m.merged) == 0 && m.accept != "" && !complete {
 		return nil
 	}
 	var whole gate.Result
@@ -201,7 +201,10 @@ func (m *merger) broken(ctx context.Context) (broken []*task, err error) {
 		result, err := m.run(ctx, m.tree, t.Spec.Brief.Accept, t.name)
 		if err == nil && result.State != gate.Green && t.landed {
 			if before, err := m.run(ctx, m.Start, t.Spec.Brief.Accept, t.name); err == nil && before.State != gate.Green {
-				continue // No task of this call has done that.
+				// No task of this call has done that, so no correction can mend it.
+				m.decisions = append(m.decisions, decision{t, farm.Failed, "its work has landed, but its command is now red in your tree; --fresh repeats it"})
+				m.landed = slices.DeleteFunc(m.landed, func(other *task) bool { return other == t })
+				continue
 			}
 		}
 		if err != nil {
@@ -231,9 +234,8 @@ func (m *merger) ready() farm.Ready {
 	}
 	ready.Commands = slices.Compact(slices.Sorted(slices.Values(ready.Commands)))
 	if m.red != nil {
-		v.Outcome, v.Reason = farm.Failed, "the integration gate is red, so nothing has landed"
+		v.Outcome, v.Reason = farm.Failed, "the integration gate is red"
 		v.Gate.ExitCode, v.Gate.Output = &m.red.ExitCode, m.red.Output
-		v.Notes = append(v.Notes, "it was red before the merges too; `farm land "+m.Name+" --force` lands the work as it is")
 	} else if len(m.merged) > 0 {
 		v.Gate.ExitCode = new(0)
 	}

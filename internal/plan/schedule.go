@@ -87,7 +87,7 @@ func Coordinate(ctx context.Context, c *farm.Coordinator) (farm.Ready, error) {
 	stop()
 	s.helpers.Wait()
 	if err != nil {
-		for _, t := range s.active {
+		for _, t := range slices.Clone(s.active) {
 			_ = s.note(t, farm.Stopped, "the plan was stopped") // The first error is the one to report.
 		}
 		return farm.Ready{}, err
@@ -267,7 +267,7 @@ func (s *scheduler) holds(t *task) (bool, error) {
 		case !answered:
 			return true, s.set(t, farm.NeedsApproval, "it waits for `farm approve "+t.name+"`")
 		case !approved:
-			return true, s.set(t, skipped, "it was declined")
+			return true, s.set(t, skipped, "it was declined; `"+s.plan.Again+"` asks again")
 		}
 	}
 	if cause := s.pausedBy[t.Spec.Workers[0].String()]; cause != "" {

@@ -147,3 +147,18 @@ func (n *node) collect(dir string, guarded map[string]Version, modes map[string]
 		}
 	}
 }
+
+// unstored appends what lies in and below a folder without being part of its tree.
+func (n *node) unstored(paths []string) []string {
+	for _, name := range n.scope.passedOver {
+		paths = append(paths, n.scope.dir+name)
+	}
+	for i := range n.kids {
+		if kid := &n.kids[i]; kid.isFolder() {
+			paths = kid.unstored(paths)
+		} else if kid.standing == ignored {
+			paths = append(paths, n.scope.dir+kid.name)
+		}
+	}
+	return paths
+}

@@ -61,6 +61,9 @@ func (s *Scanner) Rules() Rules { return s.rules }
 // also those that got the content they already had.
 func (s *Scanner) Touched() []string { return s.touched }
 
+// Unstored lists the files and folders that the last snapshot met, and left out of its tree.
+func (s *Scanner) Unstored() []string { return s.top.unstored(nil) }
+
 func (s *Scanner) track(dir string, paths []string) {
 	if len(s.tracked) == 0 {
 		s.tracked = make(map[string]bool, len(paths)+len(paths)/8)

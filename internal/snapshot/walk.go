@@ -42,6 +42,8 @@ type scope struct {
 	dir      string // with a closing slash; "" at the top
 	patterns patterns
 	ignored  bool
+	// passedOver has the names in the folder that snapshots omit.
+	passedOver []string
 }
 
 func (w *walk) run() (*node, error) {
@@ -155,6 +157,7 @@ func (w *walk) entry(dir int, name string, kid, old *node, in *scope, listed boo
 		kid.standing = w.classify(in, name, kid)
 	}
 	if kid.standing == omitted {
+		in.passedOver = append(in.passedOver, name)
 		return nil
 	}
 	kid.name = name

@@ -44,8 +44,8 @@ func (c Copy) Reset(objects, head, tree, excludes string) error {
 }
 
 // untracked lists what git does not track, a folder as a whole where it can.
-func (c Copy) untracked(options ...string) ([]string, error) {
-	paths, err := c.git().Records(append([]string{"ls-files", "-z", "--others", "--directory"}, options...)...)
+func (c Copy) untracked() ([]string, error) {
+	paths, err := c.git().Records("ls-files", "-z", "--others", "--directory")
 	for i := range paths {
 		paths[i] = strings.TrimSuffix(paths[i], "/")
 	}
@@ -59,27 +59,35 @@ func (c Copy) provided() []string {
 }
 
 // ScrubAll removes all that is not tracked, but for what the setup has made and nobody has touched since.
-func (c Copy) ScrubAll() error { return c.scrub() }
+func (c Copy) ScrubAll() error {
+	paths, err := c.untracked()
+	for _, file := range paths {
+		if strings.HasPrefix(file+"/", ".farm/") {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, file)))
+		}
+	}
+	if err == nil {
+		_, err = c.Scrub(paths)
+	}
+	return err
+}
 
-// ScrubIgnored is ScrubAll for ignored files, so that a gate rests on none of a worker's.
-func (c Copy) ScrubIgnored() error { return c.scrub("--ignored", "--exclude-standard") }
-
-func (c Copy) scrub(options ...string) error {
+// Scrub is ScrubAll for the given paths. It returns those that it has removed.
+func (c Copy) Scrub(paths []string) (removed []string, err error) {
 	provided := c.provided()
 	if slices.ContainsFunc(provided, c.touchedSinceSetup) {
 		err := errors.Join(os.RemoveAll(c.gitFile(stampFile)), os.RemoveAll(c.gitFile(providedFile)))
 		if provided = nil; err != nil {
-			return err
+			return nil, err
 		}
 	}
-	paths, err := c.untracked(options...)
+	kept := append(provided, ".git", ".farm") // The report is there.
 	for _, file := range paths {
-		ownFiles := len(options) > 0 && strings.HasPrefix(file+"/", ".farm/") // The report is there.
-		if !ownFiles && !slices.Contains(provided, file) && !c.isBuildCache(file) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, file)))
+		if !slices.ContainsFunc(kept, func(dir string) bool { return strings.HasPrefix(file+"/", dir+"/") }) && !c.isBuildCache(file) {
+			removed, err = append(removed, file), errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, file)))
 		}
 	}
-	return err
+	return removed, err
 }
 
 // isBuildCache recognises a folder that declares itself one, as cargo's target does. Its tool knows what in it is stale.
