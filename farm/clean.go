@@ -176,7 +176,7 @@ func (p Project) removeRecords(q CleanRequest, kept []*Run) error {
 	case q.DryRun:
 		return nil
 	case q.Confirm != name:
-		return fault.New("--all removes what undo and land need, so it takes the project's name").WithHint("%s", text.PosixWords("farm", "clean", "--all", "--confirm", name))
+		return fault.New("--all removes what undo and land need, so it takes the project's name").WithHint("%s", text.ShellWords("farm", "clean", "--all", "--confirm", name))
 	}
 	return removeTree(p.records)
 }

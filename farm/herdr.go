@@ -80,7 +80,7 @@ func (h *herdrWatch) runTurn(ctx context.Context, agent worker.Agent, turn worke
 			if err != nil {
 				return err
 			}
-			h.family.Spare, h.inPane = append(members, h.agent.Shell), turn.Worker.String()
+			h.family.Spare, h.inPane = append([]int{h.agent.Shell}, members...), turn.Worker.String()
 		}
 		// With these two codes nothing was sent, so it is safe to send again.
 		if err := h.prompt(ctx, turn); !slices.Contains([]string{"agent_blocked", "agent_not_ready"}, mux.HerdrCode(err)) {

@@ -86,7 +86,8 @@ func (s *supervisor) settleOn(j *judgment, raw snapshot.Snapshot) (err error) {
 		return err
 	}
 	// A mere check may see the user's later work, which undo must not take for the run's.
-	if s.checkOnly && !s.turnUnjudged || j.tree == s.left && j.tree == s.roundTrees[s.round] {
+	recorded := j.tree == s.left && s.left == s.roundTrees[s.round]
+	if s.checkOnly && !s.turnUnjudged || recorded {
 		return nil
 	}
 	return s.record(Event{Kind: Worked, Tree: &j.tree})

@@ -88,7 +88,7 @@ func (r *Run) FollowLog(ctx context.Context, after Peek, more func(lines string)
 			}
 		}
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // That is how a follower leaves.
 		}
 	}
 }

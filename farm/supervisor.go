@@ -166,7 +166,8 @@ func (s *supervisor) loop(ctx context.Context) (*Verdict, error) {
 		if err != nil {
 			return nil, err
 		}
-		if judged.outcome != Failed || s.round >= s.Rounds || s.checkOnly && !(s.external() && s.turnUnjudged) {
+		endsTurn := s.external() && s.turnUnjudged
+		if judged.outcome != Failed || s.round >= s.Rounds || s.checkOnly && !endsTurn {
 			if steered, err := s.steer(true); err != nil {
 				return nil, err
 			} else if steered {

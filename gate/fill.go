@@ -12,7 +12,7 @@ import (
 // Fill replaces a placeholder in a command by a value, quoted for the place
 // where it stands, so that it stays text and stays one word.
 func Fill(command, placeholder, value string) (string, error) {
-	if !strings.Contains(command, placeholder) || text.PosixWords(value) == value {
+	if !strings.Contains(command, placeholder) || text.ShellWords(value) == value {
 		return strings.ReplaceAll(command, placeholder, value), nil
 	}
 	script, err := Parse(command)
@@ -28,7 +28,7 @@ func Fill(command, placeholder, value string) (string, error) {
 		filled.WriteString(command[at : at+next])
 		at += next
 		quote := script.quoteAt(uint(at))
-		filled.WriteString(quote + text.PosixWords(value) + quote)
+		filled.WriteString(quote + text.ShellWords(value) + quote)
 	}
 }
 

@@ -46,7 +46,7 @@ type Runner struct {
 // only if there is no result.
 func (r Runner) Run(ctx context.Context, script *Script) (Result, error) {
 	text, verboseGo := script.strict()
-	cmd := exec.Command(bash(), "-c", text, "acceptance")
+	cmd := exec.Command(proc.Bash(), "-c", text, "acceptance")
 	cmd.Dir = r.Dir
 	cmd.Env = slices.Concat(r.Env, []string{"PWD=" + r.Dir, proc.RunVariable + "=" + r.Family.Mark})
 
@@ -88,12 +88,4 @@ func (r Runner) Run(ctx context.Context, script *Script) (Result, error) {
 		result.State = NoTests
 	}
 	return result, nil
-}
-
-// bash finds the shell also under the short PATH that a git client gives its hooks.
-func bash() string {
-	if path, err := exec.LookPath("bash"); err == nil {
-		return path
-	}
-	return "/bin/bash"
 }

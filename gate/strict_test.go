@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"farm/internal/proc"
+
 	"pgregory.net/rapid"
 )
 
@@ -75,7 +77,7 @@ func TestStrictKeepsLineNumbers(t *testing.T) {
 }
 
 func runBash(t *testing.T, script string) string {
-	out, err := exec.Command(bash(), "-c", script).Output()
+	out, err := exec.Command(proc.Bash(), "-c", script).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -113,10 +115,10 @@ func TestStrictNeverPassesWhatBashFails(t *testing.T) {
 			t.Skip(err)
 		}
 		rewritten, _ := script.strict()
-		if out, err := exec.Command(bash(), "-n", "-c", rewritten).CombinedOutput(); err != nil || len(out) > 0 {
+		if out, err := exec.Command(proc.Bash(), "-n", "-c", rewritten).CombinedOutput(); err != nil || len(out) > 0 {
 			t.Fatalf("%s\nbecomes\n%s\n%s", command, rewritten, out)
 		}
-		if exec.Command(bash(), "-c", command).Run() != nil && exec.Command(bash(), "-c", rewritten).Run() == nil {
+		if exec.Command(proc.Bash(), "-c", command).Run() != nil && exec.Command(proc.Bash(), "-c", rewritten).Run() == nil {
 			t.Fatalf("%s\npasses as\n%s", command, rewritten)
 		}
 	})

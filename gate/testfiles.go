@@ -7,6 +7,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"farm/internal/git"
 	"farm/internal/snapshot"
 	"farm/internal/text"
 )
@@ -62,7 +63,7 @@ func testNotes(store *snapshot.Store, base, now snapshot.Snapshot, changes snaps
 			}
 		}
 	}}
-	for paths := range slices.Chunk(holders.Paths(), pathsPerCommand) {
+	for paths := range slices.Chunk(holders.Paths(), git.PathsPerCommand) {
 		if err := store.Show(&diff, base, now, snapshot.BareLines, paths...); err != nil {
 			return nil, err
 		}

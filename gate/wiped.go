@@ -11,8 +11,6 @@ import (
 	"farm/internal/snapshot"
 )
 
-const pathsPerCommand = git.PathsPerCommand
-
 // wiped picks the changes that took uncommitted work away: the file differed
 // from its commit at the start, and is now gone or back at that commit. It also
 // names the files that may have been wiped and then edited.

@@ -74,7 +74,7 @@ func openHerdr(window Window) (string, error) {
 		return "", err
 	}
 	pane := cmp.Or(gjson.Get(reply, "result.pane.pane_id").Str, gjson.Get(reply, "result.root_pane.pane_id").Str)
-	_, err = askHerdr("pane", "run", pane, " exec "+text.PosixWords(window.Argv...))
+	_, err = askHerdr("pane", "run", pane, " exec "+text.ShellWords(window.Argv...))
 	return pane, err
 }
 

@@ -136,7 +136,7 @@ func TestRefusalsNameLineAndFix(t *testing.T) {
 		{"[pairs]\nclaude = 'pi'\n'claude:*' = 'codex'", ":3:", "already paired"},
 		{"[workers.x]\ncommand = 'x {prompt}'", ":2:", "must be a list"},
 		{"[workers.x]\ncommand = []", ":2:", "no program"},
-		{"[workers.x]\ncommand = ['x', '--m={modle}']", ":2:", "mean {model}"},
+		{"[workers.x]\ncommand = ['x', '--m={modell}']", ":2:", "mean {model}"},
 		{"[workers.x]\ncommand = ['x', '{ Prompt }']", ":2:", "mean {prompt}"},
 		{"[workers.cluade]\nmux = ['tmux']", ":1:", `mean "claude"`},
 		{"[workers.'pi:glm']", ":1:", "NAME:MODEL"},

@@ -1,6 +1,9 @@
 package pairs
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 const someWorkers = `[workers]
 mine.command = ["x", "-m={model}", "{prompt}"]
@@ -72,10 +75,10 @@ func TestForTurn(t *testing.T) {
 		for _, cli := range tc.list {
 			workers = append(workers, Worker{CLI: string(cli)})
 		}
-		turns := ""
+		var turns []string
 		for round := range len(tc.turns) {
-			turns += ForTurn(workers, round, tc.rounds).CLI
+			turns = append(turns, ForTurn(workers, round, tc.rounds).CLI)
 		}
-		wantEqual(t, turns, tc.turns)
+		wantEqual(t, strings.Join(turns, ""), tc.turns)
 	}
 }

@@ -39,11 +39,7 @@ func (cmd *skillCmd) Run(c *console, project farm.Project) error {
 			}
 			rows = append(rows, []string{done, file.Path, strings.Join(file.Targets, ", ")})
 		}
-		out := table(rows...)
-		for _, problem := range r.Problems {
-			out += "problem: " + plain(problem) + "\n"
-		}
-		return out
+		return table(rows...) + labelled("problem", r.Problems)
 	})
 	if err == nil && len(report.Problems) > 0 {
 		return exitStatus(1)

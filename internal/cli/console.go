@@ -63,6 +63,15 @@ func plain(s string) string {
 
 func plainList(items []string) string { return plain(strings.Join(items, ", ")) }
 
+// labelled gives each item a line of its own.
+func labelled(label string, items []string) string {
+	var lines strings.Builder
+	for _, item := range items {
+		fmt.Fprintf(&lines, "%s: %s\n", label, plain(item))
+	}
+	return lines.String()
+}
+
 func indented(lines string) string {
 	return "  " + strings.ReplaceAll(strings.TrimRight(text.Plain(lines), "\n"), "\n", "\n  ") + "\n"
 }

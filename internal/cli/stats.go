@@ -39,9 +39,5 @@ func describeStats(stats farm.Stats) string {
 			percent(f.OutOfBoundsRate), time, tokens, dollars(f.CostPerPassUSD),
 		})
 	}
-	out := table(rows...)
-	for _, advice := range stats.Advice {
-		out += "advice: " + plain(advice) + "\n"
-	}
-	return out
+	return table(rows...) + labelled("advice", stats.Advice)
 }

@@ -81,7 +81,7 @@ func Load(project farm.Project, q Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{config: config, Again: text.PosixWords(append([]string{"farm", "run"}, q.Targets...)...)}
+	plan := &Plan{config: config, Again: text.ShellWords(append([]string{"farm", "run"}, q.Targets...)...)}
 	written, path, err := plan.read(project.Root, q.Targets)
 	if err != nil {
 		return nil, err

@@ -72,7 +72,7 @@ func TestItemNamesDiffer(t *testing.T) {
 
 func FuzzPlan(f *testing.F) {
 	f.Add("[[task]]\nname = 'a'\nneeds = ['b']\n[[task]]\nname = 'b'\ntimeout = '1m'")
-	f.Add("[task]\nnmae = 1")
+	f.Add("[task]\nnamme = 1")
 	f.Fuzz(func(t *testing.T, source string) {
 		written, err := parse("plan.toml", source)
 		if err != nil {

@@ -229,9 +229,9 @@ func (s *scheduler) pickUp(ctx context.Context, t *task) error {
 	if last == nil {
 		return nil
 	}
-	v, refused := last.Verdict()
+	v, _ := last.Verdict() // A run that was refused has none, and is made anew.
 	switch {
-	case refused != nil:
+	case v == nil:
 	case last.Live():
 		t.run = last
 		return s.watch(ctx, t)

@@ -76,11 +76,8 @@ func (f Family) End() (int, error) {
 	}
 }
 
-// Alive reports whether a process of the family still runs.
-func (f Family) Alive() (bool, error) {
-	alive, err := f.members(nil)
-	return len(alive) > 0, err
-}
+// Members lists the living processes of the family.
+func (f Family) Members() ([]int, error) { return f.members(nil) }
 
 // members lists the living processes of the family. Those in seen were members
 // a moment ago, and may have lost the parent through which they were found.

@@ -22,6 +22,3 @@ func Bash() string {
 	}
 	return "/bin/bash"
 }
-
-// Members lists the living processes of the family.
-func (f Family) Members() ([]int, error) { return f.members(nil) }

@@ -2,8 +2,8 @@ package text
 
 import "strings"
 
-// PosixWords quotes words so that sh, bash, zsh and fish all read them back as they are.
-func PosixWords(words ...string) string {
+// ShellWords quotes words so that sh, bash, zsh and fish all read them back as they are.
+func ShellWords(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = word

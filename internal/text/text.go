@@ -12,7 +12,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	xunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"mvdan.cc/sh/v3/syntax"
 
 	"farm/internal/fault"
 )
@@ -100,16 +99,4 @@ func List(items []string, most int) string {
 		return strings.Join(items, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-}
-
-// ShellWords quotes words so that a shell reads them back as they are.
-func ShellWords(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		var err error
-		if quoted[i], err = syntax.Quote(word, syntax.LangBash); err != nil {
-			quoted[i] = "''" // Only a NUL byte cannot be quoted, and no path or argument has one.
-		}
-	}
-	return strings.Join(quoted, " ")
 }

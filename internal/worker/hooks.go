@@ -105,7 +105,7 @@ type hookEar struct {
 
 func newHookEar(turn Turn, out Output, record transcript) (ear, error) {
 	e := &hookEar{turn: turn, out: out, conversation: savedConversation(turn), record: record}
-	script := "#!/bin/sh\nexec " + text.PosixWords(proc.Self(), SignalCommand, turn.Dir) + "\n"
+	script := "#!/bin/sh\nexec " + text.ShellWords(proc.Self(), SignalCommand, turn.Dir) + "\n"
 	return e, os.WriteFile(HookFile(turn.Dir), []byte(script), 0o700)
 }
 

@@ -81,7 +81,7 @@ func (c Copy) Scrub(paths []string) (removed []string, err error) {
 			return nil, err
 		}
 	}
-	kept := append(provided, ".git", ".farm") // The report is there.
+	kept := append([]string{".git", ".farm"}, provided...) // The report is there.
 	for _, file := range paths {
 		if !slices.ContainsFunc(kept, func(dir string) bool { return strings.HasPrefix(file+"/", dir+"/") }) && !c.isBuildCache(file) {
 			removed, err = append(removed, file), errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, file)))
