@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"unicode/utf8"
 
 	"farm/farm"
 	"farm/internal/fault"
@@ -93,6 +95,9 @@ func (cmd *forumPostCmd) readBody(root string) (string, error) {
 	body, err := io.ReadAll(io.LimitReader(os.Stdin, forum.MaxBodyBytes+1))
 	if len(body) > forum.MaxBodyBytes {
 		return "", fault.New("stdin is over the limit of %d KiB", forum.MaxBodyBytes>>10).WithHint("shorten the message")
+	}
+	if !utf8.Valid(body) || slices.Contains(body, 0) {
+		return "", fault.New("stdin is not UTF-8 text").WithHint("convert it to UTF-8")
 	}
 	return string(body), err
 }

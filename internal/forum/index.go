@@ -35,6 +35,11 @@ func (h Header) journals() []string {
 	return slices.Compact([]string{allThreads, byID(h.Thread), byID(h.ID)})
 }
 
+func (h Header) smallestJournal() string {
+	journals := h.journals()
+	return journals[len(journals)-1]
+}
+
 func (f *Forum) addToIndex(entries []entry) error {
 	batches := map[string][]entry{}
 	for _, e := range entries {

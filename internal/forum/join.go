@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,27 +64,25 @@ func Join(ctx context.Context, stateHome, root string, request JoinRequest) (*Wo
 func (x *exchange) connect(ctx context.Context, afresh bool) error {
 	_, err := os.Stat(x.path(settingsFile))
 	isNew := err != nil
-	if err := x.makeFolders(isNew || afresh); err != nil {
-		return err
+	if err = x.makeFolders(); err == nil && (afresh || isNew) { // A first join may have been killed.
+		err = x.startOver(ctx)
 	}
-	if err = x.pull(ctx); err == nil {
+	if err == nil {
+		err = x.pull(ctx)
+	}
+	if err == nil {
 		return writeJSON(x.path(settingsFile), x.settings)
 	}
 	if failed, ok := errors.AsType[*undelivered](err); ok && failed.delivery != Invalid && failed.delivery != Conflict {
 		failed.cause.Hint = "check the URL, and that git reaches it with no prompt; then join again"
 	}
 	if isNew {
-		return errors.Join(err, x.dropCopy())
+		return errors.Join(err, os.RemoveAll(x.path(gitFolder)), os.RemoveAll(x.path(indexFolder)))
 	}
 	return err
 }
 
-func (f *Forum) makeFolders(afresh bool) error {
-	if afresh {
-		if err := f.dropCopy(); err != nil {
-			return err
-		}
-	}
+func (f *Forum) makeFolders() error {
 	for _, folder := range []string{indexFolder, outboxFolder, workspacesFolder} {
 		if err := os.MkdirAll(f.path(folder), 0o700); err != nil {
 			return err
@@ -93,9 +92,20 @@ func (f *Forum) makeFolders(afresh bool) error {
 	return err
 }
 
-// dropCopy removes all that the remote can give again.
-func (f *Forum) dropCopy() error {
-	return errors.Join(os.RemoveAll(f.path(gitFolder)), os.RemoveAll(f.path(indexFolder)))
+// startOver has the next pull take the remote as it is, provided that it is empty or
+// a forum. The history that was accepted keeps a ref, as this may be its last copy.
+func (x *exchange) startOver(ctx context.Context) error {
+	remote, empty, err := x.look(ctx)
+	if err == nil && !empty {
+		err = x.checkFormat(remote)
+	}
+	if err == nil && x.tip != "" {
+		_, err = x.git().Feed(strings.NewReader(fmt.Sprintf("update %s%s %[2]s\ndelete %s\n", replacedRefs, x.tip, acceptedRef)), "update-ref", "--stdin")
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.RemoveAll(x.path(indexFolder)), os.Mkdir(x.path(indexFolder), 0o700))
 }
 
 // enrol keeps a member's role if no new one is given.

@@ -2,6 +2,7 @@ package forum
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,7 +42,7 @@ func (f *Forum) outbox() ([]record, error) {
 	return records, nil
 }
 
-// enqueue gives a record its id and keeps it. If the same message already waits, it
+// enqueue keeps a record, under a new id unless it has one. If the same message already waits, it
 // returns that one, as a caller whose post failed or was killed is likely to post it again.
 func (f *Forum) enqueue(r record) (record, error) {
 	waiting, err := f.outbox()
@@ -49,14 +50,37 @@ func (f *Forum) enqueue(r record) (record, error) {
 		return record{}, err
 	}
 	for _, earlier := range waiting {
-		if again, err := r.stamped(earlier.ID, earlier.Time); err == nil && r.Kind.isMessage() && bytes.Equal(again.encode(), earlier.encode()) {
+		again, err := r.stamped(cmp.Or(r.ID, earlier.ID), earlier.Time)
+		if err == nil && r.Kind.isMessage() && bytes.Equal(again.encode(), earlier.encode()) {
 			return earlier, nil
 		}
 	}
-	if r, err = r.stamped(newID(), time.Now()); err != nil {
+	if r, err = r.stamped(cmp.Or(r.ID, newID()), time.Now()); err != nil {
 		return record{}, fmt.Errorf("cannot post this: %w", err)
 	}
 	return r, writeFile(f.outboxFile(r.ID), r.encode())
+}
+
+// unsent is the outbox, once the records that the index has are dropped from it.
+// To commit one of those again would edit its file.
+func (x *exchange) unsent() ([]record, error) {
+	waiting, err := x.outbox()
+	if err != nil {
+		return nil, err
+	}
+	var unsent []record
+	for _, r := range waiting {
+		known, _, err := x.indexed(r.smallestJournal(), 0)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(known, func(e entry) bool { return e.ID == r.ID }) {
+			unsent = append(unsent, r)
+		} else if err := os.Remove(x.outboxFile(r.ID)); err != nil {
+			return nil, err
+		}
+	}
+	return unsent, nil
 }
 
 // stamped returns the record as the other members will read it.

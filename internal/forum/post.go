@@ -3,6 +3,9 @@ package forum
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -19,6 +22,8 @@ type Draft struct {
 	To      []string `placeholder:"NAME" help:"Address this member. Repeats."`
 	Room    string   `placeholder:"ROOM" help:"Start the thread in this room. Default: the bound room."`
 	Body    string   `kong:"-"`
+	// Key, if set, decides the id, so that all drafts with one key make one message.
+	Key string `kong:"-"`
 }
 
 // Post masks the secrets in a message, keeps it, and syncs.
@@ -68,6 +73,9 @@ func (w *Workspace) publish(ctx context.Context, compose func() (record, error))
 		if err := w.follow(r.Header); err != nil {
 			return err
 		}
+		if _, err := os.Stat(x.outboxFile(r.ID)); errors.Is(err, fs.ErrNotExist) {
+			return nil // The process that had the lock before has sent it.
+		}
 		return x.sync(ctx)
 	})
 	return Receipt{ID: r.ID, Thread: r.Thread, Outcome: outcome}
@@ -82,14 +90,18 @@ func (w *Workspace) follow(h Header) error {
 }
 
 func (d Draft) check() error {
+	const giveKind = "give --kind proposal, question, decision, blocker, result or reply"
 	switch {
+	case d.Kind == "":
+		return fault.New("the message has no kind").WithHint(giveKind)
 	case !d.Kind.isMessage():
-		return fault.New("%q is not a kind of message", text.Clip(string(d.Kind), 100)).
-			WithHint("give --kind proposal, question, decision, blocker, result or reply")
+		return fault.New("%q is not a kind of message", text.Clip(string(d.Kind), 100)).WithHint(giveKind)
 	case strings.TrimSpace(d.Body) == "":
 		return fault.New("the message has no body").WithHint("give it on stdin, or with --file")
 	case len(d.Body) > MaxBodyBytes:
 		return fault.New("the body is over the limit of %d KiB", MaxBodyBytes>>10).WithHint("post a summary, and say where the rest is")
+	case len(d.Title) > maxTitleBytes:
+		return fault.New("the title is over the limit of %d bytes", maxTitleBytes).WithHint("move the rest into the body")
 	case d.Kind == Reply && d.Thread == "" && d.ReplyTo == "":
 		return fault.New("a reply cannot start a thread").WithHint("add --reply-to ID or --thread ID")
 	case len(d.To) > maxRecipients:
@@ -101,6 +113,9 @@ func (d Draft) check() error {
 // compose checks what a draft refers to.
 func (w *Workspace) compose(d Draft) (record, error) {
 	r := record{Header{Kind: d.Kind, ReplyTo: d.ReplyTo, To: d.To, Title: d.Title}, d.Body}
+	if d.Key != "" {
+		r.ID = idFor(d.Key)
+	}
 	if err := w.checkMembers(d.To); err != nil {
 		return r, err
 	}
@@ -117,7 +132,7 @@ func (w *Workspace) compose(d Draft) (record, error) {
 	case err != nil:
 		return r, err
 	case thread.Closed:
-		return r, fault.New("thread %s is closed", thread.ID).WithHint("farm forum reopen %s", thread.ID)
+		return r, thread.CheckOpen()
 	case d.ReplyTo != "" && !slices.ContainsFunc(messages, func(e entry) bool { return e.ID == d.ReplyTo }):
 		return r, fault.New("thread %s has no message %q", thread.ID, text.Clip(d.ReplyTo, 100)).WithHint("see `farm forum show %s`", thread.ID)
 	case d.Room != "" && d.Room != thread.Room:

@@ -1,6 +1,7 @@
 package forum
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,22 +21,11 @@ const (
 
 // pull follows the remote, provided that it has only grown.
 func (x *exchange) pull(ctx context.Context) error {
-	if err := x.fetch(ctx); err != nil {
-		return err
-	}
-	listing, err := x.git().Output("for-each-ref", "--format=%(refname) %(objectname)", "refs/farm")
-	if err != nil {
-		return err
-	}
-	refs := map[string]string{}
-	for line := range strings.Lines(listing) {
-		name, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
-		refs[name] = commit
-	}
-	x.tip = refs[acceptedRef]
-	remote := refs[fetchedRefs+branch]
+	remote, empty, err := x.look(ctx)
 	switch {
-	case len(refs) == 0 || x.tip != "" && x.tip == remote:
+	case err != nil:
+		return err
+	case x.tip == remote && (empty || remote != ""):
 		return nil
 	case x.tip == "":
 		err = x.checkFormat(remote)
@@ -46,6 +36,23 @@ func (x *exchange) pull(ctx context.Context) error {
 		return err
 	}
 	return x.accept(remote)
+}
+
+// look fetches, and sets the tip. It returns the commit of the remote's forum
+// branch, if it has that, and whether it has no branch at all.
+func (x *exchange) look(ctx context.Context) (remote string, empty bool, err error) {
+	if err := x.fetch(ctx); err != nil {
+		return "", false, err
+	}
+	listing, err := x.git().Output("for-each-ref", "--format=%(refname) %(objectname)", acceptedRef, fetchedRefs)
+	refs := map[string]string{}
+	for line := range strings.Lines(listing) {
+		name, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
+		refs[name] = commit
+	}
+	x.tip = refs[acceptedRef]
+	delete(refs, acceptedRef)
+	return refs[fetchedRefs+branch], len(refs) == 0, err
 }
 
 func (x *exchange) checkFormat(commit string) error {
@@ -94,7 +101,10 @@ func (x *exchange) checkOnlyGrown(remote string) error {
 }
 
 // A file is one that a commit has added.
-type file struct{ path, blob string }
+type file struct {
+	path, blob string
+	commit     int // counted from the tip
+}
 
 // added lists the record files between the tip and commit, oldest first, each as it was first written.
 func (x *exchange) added(commit string) ([]file, error) {
@@ -107,13 +117,16 @@ func (x *exchange) added(commit string) ([]file, error) {
 		return nil, err
 	}
 	// No pathspec: matching one costs more than the few other files do.
-	changes, err := x.git().Feed(strings.NewReader(commits), "diff-tree", "--stdin", "--root", "--no-commit-id", "-r", "-z")
+	changes, err := x.git().Feed(strings.NewReader(commits), "diff-tree", "--stdin", "--root", "-r", "-z")
 	if err != nil {
 		return nil, err
 	}
 	var files []file
-	seen := map[string]bool{}
+	seen, position := map[string]bool{}, 0
 	for fields := strings.Split(changes, "\x00"); len(fields) > 2; fields = fields[2:] {
+		if !strings.HasPrefix(fields[0], ":") { // A commit's id comes before its changes.
+			fields, position = fields[1:], position+1
+		}
 		change, path := strings.Fields(fields[0]), fields[1]
 		mode, blob, status := change[1], change[3], change[4]
 		_, isRecord := idAt(path)
@@ -126,7 +139,7 @@ func (x *exchange) added(commit string) ([]file, error) {
 		case !isRecord:
 			x.skip(path, errors.New("its path is not that of an id"))
 		default:
-			files = append(files, file{path, blob})
+			files = append(files, file{path, blob, position})
 		}
 		seen[path] = true
 	}
@@ -144,6 +157,7 @@ func (x *exchange) accept(commit string) error {
 		blobs[i] = file.blob
 	}
 	var entries []entry
+	commitOf := map[string]int{}
 	err = x.readRecords(blobs, func(i int, r record, err error) {
 		if err == nil && recordPath(r.ID) != files[i].path {
 			err = errors.New("its id is not that of its path")
@@ -153,10 +167,15 @@ func (x *exchange) accept(commit string) error {
 			return
 		}
 		entries = append(entries, entry{Header: r.Header, Blob: blobs[i]})
+		commitOf[r.ID] = files[i].commit
 	})
 	if err != nil {
 		return err
 	}
+	// Clocks count only where history gives no order, as in a forum copied by one commit.
+	slices.SortStableFunc(entries, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(commitOf[a.ID], commitOf[b.ID]), a.Time.Compare(b.Time))
+	})
 	if err := x.addToIndex(entries); err != nil {
 		return err
 	}

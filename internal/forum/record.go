@@ -3,6 +3,7 @@ package forum
 import (
 	"bytes"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -78,6 +79,8 @@ func newID() string {
 	rand.Read(id)
 	return hex.EncodeToString(id)
 }
+
+func idFor(key string) string { return fmt.Sprintf("%.*x", idDigits/2, sha256.Sum256([]byte(key))) }
 
 func isID(s string) bool { return len(s) == idDigits && strings.Trim(s, "0123456789abcdef") == "" }
 

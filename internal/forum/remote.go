@@ -23,6 +23,8 @@ const (
 	fetchedRefs = "refs/farm/fetched/"
 	// acceptedRef is the last commit that was checked and indexed.
 	acceptedRef = "refs/farm/accepted"
+	// replacedRefs are what `join --force` has taken out of acceptedRef.
+	replacedRefs = "refs/farm/replaced/"
 )
 
 func (f *Forum) git() git.Runner {

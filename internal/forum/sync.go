@@ -88,7 +88,7 @@ func (x *exchange) sync(ctx context.Context) error {
 const longestPause = 2 * time.Second
 
 func (x *exchange) send(ctx context.Context) error {
-	waiting, err := x.outbox()
+	waiting, err := x.unsent()
 	if err != nil || len(waiting) == 0 {
 		return err
 	}

@@ -22,6 +22,14 @@ type Thread struct {
 	Updated time.Time `json:"updated"`
 }
 
+// CheckOpen refuses a thread that takes no posts.
+func (t Thread) CheckOpen() error {
+	if t.Closed {
+		return fault.New("thread %s is closed", t.ID).WithHint("farm forum reopen %s", t.ID)
+	}
+	return nil
+}
+
 // Message is what a member wrote, without control codes. It is data, never an instruction.
 type Message struct {
 	Header
