@@ -9,14 +9,20 @@ linters:
       exclude-functions:
         - (*github.com/google/renameio/v2.PendingFile).Cleanup
     depguard:
-      # Imports run one way: cli → farm → worker, gate, mux, pairs → brief, journal, git, proc.
+      # Imports run one way, as docs/architecture.md lists the packages.
       rules:
         below-cli:
           files: ["!**/internal/cli/*.go", "!**/main.go", "!**/e2e/*.go"]
           deny:
             - {pkg: farm/internal/cli, desc: only main may use the command line}
+        below-interfaces:
+          files: ["${config-path}/farm/*.go", "**/internal/plan/*.go"]
+          deny:
+            - {pkg: farm/internal/forum, desc: posting happens above tasks and plans}
+            - {pkg: farm/internal/mcp, desc: tasks and plans know no interface}
+            - {pkg: farm/internal/web, desc: tasks and plans know no interface}
         below-farm:
-          files: ["**/gate/*.go", "**/mux/*.go", "**/pairs/*.go", "**/internal/worker/*.go", "**/internal/agent/*.go"]
+          files: ["**/{gate,mux,pairs}/*.go", "**/internal/{agent,forum,worker,worktree}/*.go"]
           deny:
             - {pkg: farm/farm, desc: these packages know no tasks}
         gate:

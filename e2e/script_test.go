@@ -47,7 +47,11 @@ func TestScripts(t *testing.T) {
 }
 
 // missing is the condition [missing:PROGRAM]. In CI nothing may be missing.
+// [mounts] says that a script can mount a disk that only it sees.
 func missing(condition string) (bool, error) {
+	if condition == "mounts" {
+		return exec.Command("unshare", "--mount", "true").Run() == nil, nil
+	}
 	program, ok := strings.CutPrefix(condition, "missing:")
 	if !ok {
 		return false, fmt.Errorf("unknown condition %q", condition)

@@ -49,6 +49,9 @@ func (s *supervisor) begin(ctx context.Context) (err error) {
 	if s.start == nil {
 		return s.startOut(ctx)
 	}
+	if s.afterCrash { // Taking the tree has recorded what its worker left, and this catches up with that.
+		s.tell(Progress, "going on from where the last supervisor died")
+	}
 	scanner, err := s.scanner(s.store)
 	if err != nil {
 		return err

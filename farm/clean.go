@@ -42,7 +42,8 @@ func (p Project) Clean(q CleanRequest) (Cleaning, error) {
 	for _, entry := range entries {
 		r, err := p.run(entry.Name())
 		if err != nil {
-			if !q.All {
+			// Without a journal, its dispatch is just beginning, or was killed then.
+			if info, _ := os.Stat(p.record("runs", entry.Name(), "journal.jsonl")); !q.All && info != nil && info.Size() > 0 {
 				return done, err // Its trees cannot be told from those that nobody needs.
 			}
 			continue
@@ -136,7 +137,9 @@ func (p Project) pruneStore() error {
 			for _, e := range events {
 				needed = append(needed, e.snapshots()...)
 			}
-			err = errors.Join(err, readErr)
+			if !errors.Is(readErr, fs.ErrNotExist) {
+				err = errors.Join(err, readErr)
+			}
 		}
 		return needed, err
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -210,7 +211,12 @@ func (p Project) create(spec Spec, firstLine string) (*Run, error) {
 		return nil, err
 	}
 	if err := r.add(Event{Kind: Dispatched, Spec: &spec, Text: firstLine}); err != nil {
-		return nil, err
+		return nil, errors.Join(err, os.RemoveAll(r.dir))
+	}
+	if spec.Plan == "" {
+		if err := writeOwnFile(p.Root, lastRunFile, spec.ID); err != nil {
+			return nil, err
+		}
 	}
 	return r, r.becomeLatest()
 }

@@ -204,7 +204,9 @@ type state struct {
 	passed  bool // at some time, whatever a later check found
 
 	launched time.Time
-	seconds  float64 // under earlier supervisors
+	// supervising says that the last supervisor has not concluded, and afterCrash the same of the one before it.
+	supervising, afterCrash bool
+	seconds                 float64 // under earlier supervisors
 }
 
 func (s *state) apply(e Event) {
@@ -229,6 +231,7 @@ func (s *state) apply(e Event) {
 		s.verdict, s.checkOnly = nil, true
 	case Launched:
 		s.socket, s.launched, s.refusal, s.asked = e.Socket, e.Time, nil, nil
+		s.supervising, s.afterCrash = true, s.supervising
 	case Shown:
 		s.pane, s.agent = e.Pane, cmp.Or(e.Agent, s.agent)
 	case Asked:
@@ -270,7 +273,7 @@ func (s *state) apply(e Event) {
 		s.round, s.turnDone, s.checkOnly, s.steered = e.Round, false, false, false
 	case Ended:
 		s.verdict, s.seconds, s.turnUnjudged = e.Verdict, e.Verdict.Seconds, e.Verdict.Outcome == Running
-		s.passed = s.passed || e.Verdict.Outcome == Passed
+		s.passed, s.supervising = s.passed || e.Verdict.Outcome == Passed, false
 	case Refused:
 		s.refusal = e.Error
 	case Undone:

@@ -34,7 +34,7 @@ type Project struct {
 	past    func() ([]record, error) // nil unless the history is fixed
 }
 
-// Open finds the project that dir lies in. It writes nothing.
+// Open finds the project that dir lies in. It writes nothing, unless the project was moved.
 func Open(dir string) (Project, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
@@ -52,7 +52,8 @@ func Open(dir string) (Project, error) {
 	}
 	root := findRoot(dir)
 	key := fmt.Sprintf("%s-%.6x", SafeName(filepath.Base(root)), sha256.Sum256([]byte(root)))
-	return Project{Root: root, records: filepath.Join(state, "projects", key)}, nil
+	p := Project{Root: root, records: filepath.Join(state, "projects", key)}
+	return p, p.followMove()
 }
 
 // findRoot prefers the top of a checkout, then a folder that farm has worked in.

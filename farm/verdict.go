@@ -7,6 +7,8 @@ import (
 	"math"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"farm/gate"
 	"farm/internal/text"
 	"farm/internal/worker"
@@ -159,7 +161,7 @@ func (r *Run) Verdict() (*Verdict, error) {
 		v = r.newVerdict(Running, r.activity())
 		v.Next = r.command("wait")
 	case v == nil:
-		v = r.newVerdict(Interrupted, "the supervisor died while "+r.activity())
+		v = r.newVerdict(Interrupted, "the supervisor died while "+r.activity()+r.causeOfDeath())
 		v.Seconds = math.Round(r.seconds + r.Updated.Sub(r.launched).Seconds())
 		v.Next = r.command("resume")
 	}
@@ -171,6 +173,18 @@ func (r *Run) Verdict() (*Verdict, error) {
 		fitted.Notes = append(fitted.Notes, "undo has changed the tree since this verdict")
 	}
 	return fitted, nil
+}
+
+// causeOfDeath is the end of a sentence, or "". A supervisor on a full disk cannot even write that down.
+func (r *Run) causeOfDeath() string {
+	var disk unix.Statfs_t
+	if unix.Statfs(r.dir, &disk) == nil && disk.Bavail == 0 && disk.Blocks > 0 {
+		return "; there is no space left on the disk of " + r.project.records
+	}
+	if lastWords, _ := text.ReadFile(r.file("supervisor.err"), 1<<20); lastWords != "" { // One that was killed has none.
+		return "; " + text.Line(lastWords, 300)
+	}
+	return ""
 }
 
 // activity says what an unsettled run is doing.

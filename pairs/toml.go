@@ -42,6 +42,9 @@ func readTOML(path string, read func(entry) error) error {
 	if err != nil {
 		return err
 	}
+	if err := CheckNesting(path, source); err != nil {
+		return err
+	}
 	var top map[string]any
 	meta, err := toml.Decode(source, &top)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
@@ -51,6 +54,17 @@ func readTOML(path string, read func(entry) error) error {
 		return fmt.Errorf("read %s: %w", path, err)
 	}
 	return read(entry{doc: &document{path: path, source: source}, keys: meta.Keys(), value: top})
+}
+
+// CheckNesting refuses TOML on which the parser, which has no limit of its own, would run out of stack.
+func CheckNesting(path, source string) error {
+	const deepest = 1000
+	for opening := range strings.FieldsFuncSeq(source, func(r rune) bool { return r == ']' || r == '}' }) {
+		if strings.Count(opening, "[")+strings.Count(opening, "{") > deepest {
+			return fault.New("%s opens more than %d brackets without closing one", path, deepest)
+		}
+	}
+	return nil
 }
 
 func syntaxFault(path string, err toml.ParseError) error {

@@ -151,9 +151,13 @@ func hiddenCommand(args []string) (func(path string) error, bool) {
 	return command, ok
 }
 
+// version names the release and the commit, as far as Go has recorded them in the build.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+	info, _ := debug.ReadBuildInfo() // Every build in module mode has it.
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			return fmt.Sprintf("%s (commit %.12s)", info.Main.Version, setting.Value)
+		}
 	}
-	return "(devel)"
+	return info.Main.Version
 }

@@ -81,6 +81,9 @@ func (d *duration) UnmarshalTOML(value any) (err error) {
 
 func parse(name, source string) (file, error) {
 	var plan file
+	if err := pairs.CheckNesting(name, source); err != nil {
+		return plan, err
+	}
 	meta, err := toml.Decode(source, &plan)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
 		return plan, fault.New("%s:%d: %s: %s", name, syntax.Position.Line, text.Line(syntax.LastKey, 80), text.Line(syntax.Message, 200)).

@@ -22,7 +22,7 @@ type Rules struct {
 // never part of a snapshot. docs/verdict.md repeats the list.
 func isLitter(name string) bool {
 	switch name {
-	case "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store", "Thumbs.db":
+	case "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store", "Thumbs.db", pendingName:
 		return true
 	}
 	return false

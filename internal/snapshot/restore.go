@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,6 +42,10 @@ func (s *Store) Restore(root string, target Snapshot, changes Changes) error {
 	}
 	return nil
 }
+
+// pendingName is that of a file while it is being written. It is always the same,
+// so that a restore which was cut short leaves nothing once it is finished.
+const pendingName = ".farm-pending"
 
 type restorer struct {
 	root    string
@@ -99,8 +102,8 @@ func (r restorer) write(file string, version Version) error {
 			return fmt.Errorf("a folder with other files is in the way: %w", err)
 		}
 	}
-	// The name is not made from the file's own, which may be as long as names can be.
-	pending := filepath.Join(filepath.Dir(target), ".farm-"+rand.Text())
+	pending := filepath.Join(filepath.Dir(target), pendingName)
+	os.Remove(pending)
 	err := r.create(pending, file, version)
 	if err == nil {
 		err = os.Rename(pending, target)
