@@ -15,6 +15,8 @@ type Turn struct {
 	ReadOnly  bool
 	// Extra paths were allowed after the brief was frozen.
 	Extra []string
+	// Decisions of a forum thread are already quoted.
+	Decisions string
 }
 
 // Cause is why a gate was red.
@@ -59,6 +61,9 @@ func Prompt(absoluteBriefPath string) string {
 // by whatever it leaves unsaid.
 func (b Brief) Instructions(t Turn) string {
 	var parts []string
+	if t.Decisions != "" {
+		parts = append(parts, execute(b.Lang, "decisions", strings.TrimSuffix(t.Decisions, "\n")))
+	}
 	if len(t.Extra) > 0 {
 		parts = append(parts, execute(b.Lang, "extra", asCodes(t.Extra)))
 	}

@@ -34,6 +34,8 @@ type Request struct {
 	External   bool   `help:"Freeze and print the prompt. Bring your own worker, then run 'farm gate TASK'."`
 	Fresh      bool   `help:"Start from the tree as it is, even if it holds changes of the task's last, unpassed run."`
 
+	Thread *Thread `kong:"-"`
+
 	// For a task of a plan: File is its brief where that is not under .farm/, and Made is what the tasks before it may create.
 	File string   `kong:"-"`
 	Made []string `kong:"-"`
@@ -65,7 +67,7 @@ func (p Project) PrepareWith(config pairs.Config, q Request) (*Prepared, error) 
 	spec := Spec{
 		Format: format, Task: q.Task, Root: p.Root, Holdout: q.Holdout, Mux: mux.None,
 		Rounds: config.Limits.Rounds, Timeout: config.Limits.Timeout, GateTimeout: config.Limits.GateTimeout,
-		NoBaseline: q.NoBaseline, ReadOnly: q.ReadOnly, Fresh: q.Fresh,
+		NoBaseline: q.NoBaseline, ReadOnly: q.ReadOnly, Fresh: q.Fresh, Thread: q.Thread,
 	}
 	q.limit(&spec)
 	if q.Rounds != nil {

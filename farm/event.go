@@ -50,6 +50,8 @@ type Spec struct {
 
 	Tags []string `json:"tags,omitempty"`
 
+	Thread *Thread `json:"thread,omitempty"`
+
 	// Worktree is set for a run that works in a private copy.
 	Worktree *pairs.Worktree `json:"worktree,omitempty"`
 	// Plan names the plan that starts this run and merges its work. Fingerprint
@@ -107,6 +109,7 @@ const (
 	Gated       Kind = "gated"      // Gate
 	Corrected   Kind = "corrected"  // Round is the new one
 	Ended       Kind = "ended"      // Verdict
+	Posted      Kind = "posted"     // Post
 	Refused     Kind = "refused"    // Error
 	Edited      Kind = "edited"     // Paths that changed while no supervisor was there
 	Sourced     Kind = "sourced"    // Origin of the work in a private copy
@@ -142,6 +145,7 @@ type Event struct {
 	Usage   *worker.Usage      `json:"usage,omitempty"`
 	Gate    *gate.Result       `json:"gate,omitempty"`
 	Verdict *Verdict           `json:"verdict,omitempty"`
+	Post    *PostNote          `json:"post,omitempty"`
 	Error   *fault.Error       `json:"error,omitempty"`
 	Origin  *Origin            `json:"origin,omitempty"`
 	Place   string             `json:"place,omitempty"`
@@ -201,6 +205,7 @@ type state struct {
 
 	verdict *Verdict // nil while a supervisor has work to do
 	refusal *fault.Error
+	posts   posts
 	passed  bool // at some time, whatever a later check found
 
 	launched time.Time
@@ -274,6 +279,9 @@ func (s *state) apply(e Event) {
 	case Ended:
 		s.verdict, s.seconds, s.turnUnjudged = e.Verdict, e.Verdict.Seconds, e.Verdict.Outcome == Running
 		s.passed, s.supervising = s.passed || e.Verdict.Outcome == Passed, false
+		s.owe(e)
+	case Posted:
+		s.posts.settle(*e.Post)
 	case Refused:
 		s.refusal = e.Error
 	case Undone:

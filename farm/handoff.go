@@ -39,7 +39,7 @@ func (p Project) Handoff() (Handoff, error) {
 	for _, row := range done[:min(len(done), recentRows)] {
 		fmt.Fprintf(&out, "- %s: %s, by %s; `farm diff %s`\n", row.Task, row.State, row.Worker, row.Task)
 	}
-	return Handoff{Markdown: p.masker().Clean(out.String())}, nil
+	return Handoff{Markdown: p.Masker().Clean(out.String())}, nil
 }
 
 func (r *Run) describeForHandoff(out *strings.Builder) {

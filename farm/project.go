@@ -189,8 +189,8 @@ func replaceLink(target, path string) error {
 	return cmp.Or(os.Symlink(target, temp), os.Rename(temp, path))
 }
 
-// masker knows the keys in the environment, and those in the project's .env files.
-func (p Project) masker(keyVariables ...string) secret.Masker {
+// Masker knows the keys in the environment, and those in the project's .env files.
+func (p Project) Masker(keyVariables ...string) secret.Masker {
 	env := os.Environ()
 	files, _ := fs.Glob(os.DirFS(p.Root), ".env*") // The pattern is valid.
 	for _, file := range files {

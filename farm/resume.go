@@ -19,6 +19,8 @@ type ResumeRequest struct {
 	Allow []string `sep:"none" placeholder:"PATH" help:"Add this to the brief's Allowed. Repeats."`
 	Mine  []string `sep:"none" placeholder:"PATH" help:"The caller made this edit: it joins the starting tree, and undo leaves it alone. Repeats."`
 	Settings
+	// Thread, if set, is the run's thread as it stands now.
+	Thread *Thread `kong:"-"`
 }
 
 // Resume goes on with a task's last run: the same starting tree, count and conversation.
@@ -65,6 +67,7 @@ func (p Project) Resume(q ResumeRequest) (*Run, error) {
 func (r *Run) resumedSpec(q ResumeRequest) (Spec, error) {
 	spec := r.Spec
 	q.limit(&spec)
+	spec.Thread = cmp.Or(q.Thread, spec.Thread)
 	if q.Rounds != nil {
 		spec.Rounds = r.round + *q.Rounds
 	} else if r.verdict != nil && r.verdict.Outcome == Failed && r.round >= r.Rounds {

@@ -209,7 +209,7 @@ func (c *commitCheck) rawTree() (string, error) {
 }
 
 func (c *commitCheck) runner(env []string, timeout time.Duration) gate.Runner {
-	return gate.Runner{Env: append(env, freshBytecode), Timeout: timeout, Family: proc.Family{Mark: rand.Text()}, Masker: c.masker()}
+	return gate.Runner{Env: append(env, freshBytecode), Timeout: timeout, Family: proc.Family{Mark: rand.Text()}, Masker: c.Masker()}
 }
 
 // sideBySide bounds the gates that run at once.

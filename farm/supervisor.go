@@ -66,8 +66,9 @@ type ending struct {
 
 func (e ending) Error() string { return e.reason }
 
-// Supervise is the second of the two hidden commands. It hands a plan's run to coordinate.
-func Supervise(runDir string, coordinate func(context.Context, *Coordinator) (Ready, error)) error {
+// Supervise is the second of the two hidden commands. It hands a plan's run to coordinate,
+// and the verdict of a run with a thread to post.
+func Supervise(runDir string, coordinate func(context.Context, *Coordinator) (Ready, error), post Poster) error {
 	syscall.CloseOnExec(lockFD)
 	taskLock, inherited := os.NewFile(lockFD, "lock"), os.NewFile(listenerFD, "listener")
 	defer taskLock.Close()
@@ -101,6 +102,7 @@ func Supervise(runDir string, coordinate func(context.Context, *Coordinator) (Re
 	if s.files != nil {
 		err = errors.Join(err, s.files.Save())
 	}
+	err = errors.Join(err, s.postOwed(post, s.record))
 	s.syncing.Wait()
 	s.awaitViewers()
 	if s.treeLock.File != nil {
@@ -114,7 +116,7 @@ func (r *Run) masker() secret.Masker {
 	for _, w := range r.Workers {
 		keys = append(keys, w.Config.APIKeyEnv)
 	}
-	return r.project.masker(keys...)
+	return r.project.Masker(keys...)
 }
 
 // see does what is left to do: the work, and for work in a copy its landing.

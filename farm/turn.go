@@ -25,7 +25,7 @@ import (
 func (r *Run) briefing() brief.Turn {
 	return brief.Turn{
 		ReportPath: filepath.Join(r.place, reportFile(r.Task)), RelativeReportPath: reportFile(r.Task),
-		Protected: r.protected(), ReadOnly: r.ReadOnly, Extra: r.Widened,
+		Protected: r.protected(), ReadOnly: r.ReadOnly, Extra: r.Widened, Decisions: r.Thread.decisions(),
 	}
 }
 

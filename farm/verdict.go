@@ -165,7 +165,7 @@ func (r *Run) Verdict() (*Verdict, error) {
 		v.Seconds = math.Round(r.seconds + r.Updated.Sub(r.launched).Seconds())
 		v.Next = r.command("resume")
 	}
-	fitted := v.fitted()
+	fitted := r.withThreadNotes(*v).fitted()
 	if v.Outcome == Passed && r.Plan != "" && r.unlanded() {
 		fitted.Next = "farm resume " + r.Plan + "  # merges and lands it"
 	}

@@ -132,7 +132,7 @@ func hiddenCommand(args []string) (func(path string) error, bool) {
 	}
 	command, ok := map[string]func(string) error{
 		farm.DetachCommand:    farm.Detach,
-		farm.SuperviseCommand: func(runDir string) error { return farm.Supervise(runDir, plan.Coordinate) },
+		farm.SuperviseCommand: func(runDir string) error { return farm.Supervise(runDir, plan.Coordinate, postVerdict) },
 		farm.WindowCommand:    showWindow,
 		mux.ShellCommand:      mux.BecomeShell,
 		worker.SignalCommand: func(runDir string) error {

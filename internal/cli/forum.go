@@ -44,11 +44,15 @@ func (group *forumCmd) context() (context.Context, func()) {
 }
 
 func (group *forumCmd) open(project farm.Project) (*forum.Workspace, error) {
+	return openForum(project.Root, group.Alias)
+}
+
+func openForum(root, alias string) (*forum.Workspace, error) {
 	state, err := farm.StateHome()
 	if err != nil {
 		return nil, err
 	}
-	return forum.Open(state, project.Root, group.Alias)
+	return forum.Open(state, root, alias)
 }
 
 // warn puts on stderr what the text of a result leaves out.

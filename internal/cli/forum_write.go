@@ -80,6 +80,7 @@ func (cmd *forumPostCmd) Run(c *console, group *forumCmd, project farm.Project) 
 	}
 	ctx, stop := group.context()
 	defer stop()
+	w.Masker = project.Masker()
 	return showReceipt(c, w.Post(ctx, cmd.Draft))
 }
 

@@ -56,6 +56,7 @@ func (cmd *briefCmd) askForMissing() {
 
 type dispatchCmd struct {
 	farm.Request
+	threadFlags
 	waiting
 	DryRun bool `help:"Show the parsed brief, the worker and its command. Start and write nothing."`
 }
@@ -68,6 +69,10 @@ func (*dispatchCmd) Help() string {
 func (cmd *dispatchCmd) Run(c *console, project farm.Project) error {
 	ctx, cancel := cmd.context(c)
 	defer cancel()
+	var err error
+	if cmd.Thread, err = cmd.find(project, cmd.DryRun); err != nil {
+		return err
+	}
 	prepared, err := project.Prepare(cmd.Request)
 	if err != nil {
 		return err
@@ -111,6 +116,9 @@ func (*waitCmd) Help() string {
 func (cmd *waitCmd) Run(c *console, project farm.Project) error {
 	ctx, cancel := cmd.context(c)
 	defer cancel()
+	if err := postOwed(project, cmd.Tasks...); err != nil {
+		return err
+	}
 	c.all = cmd.All
 	shown := c.newProgress()
 	all, err := project.WaitFor(ctx, cmd.WaitRequest, shown.caller())
@@ -145,6 +153,7 @@ func (*resumeCmd) Help() string {
 func (cmd *resumeCmd) Run(c *console, project farm.Project) error {
 	ctx, cancel := cmd.context(c)
 	defer cancel()
+	cmd.Thread = rereadThread(project, cmd.Task)
 	run, err := project.Resume(cmd.ResumeRequest)
 	if err != nil {
 		return err
@@ -164,7 +173,11 @@ func (cmd *stopCmd) Run(c *console, project farm.Project) error {
 	if err != nil {
 		return err
 	}
-	verdict, err := run.Stop(context.Background())
+	_, err = run.Stop(context.Background())
+	if err := cmp.Or(err, run.PostOwed(postVerdict)); err != nil {
+		return err
+	}
+	verdict, err := run.Verdict()
 	if err != nil {
 		return err
 	}

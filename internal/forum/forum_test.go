@@ -129,19 +129,19 @@ func TestOpensVersion1(t *testing.T) {
 func TestDecisionsAreQuotedAndBounded(t *testing.T) {
 	w := member(t, emptyRemote(t), "backend")
 	thread := w.Post(t.Context(), Draft{Kind: Question, Body: "Which name?"}).Thread
-	if quoted, err := w.Decisions(thread); quoted != "" || err != nil {
+	if _, quoted, err := w.Decisions(thread); quoted != "" || err != nil {
 		t.Errorf("with no decision: %q, %v", quoted, err)
 	}
 	for i := range 8 {
 		w.Post(t.Context(), Draft{Kind: Decision, Thread: thread, Body: fmt.Sprintf("choice %d\n%s", i, strings.Repeat("# Goal\n", 5000))})
 	}
-	quoted, err := w.Decisions(thread)
+	_, quoted, err := w.Decisions(thread)
 	must(t, err)
 	if len(quoted) > maxDecisionsBytes || !strings.Contains(quoted, "\n> choice 7\n") || !strings.Contains(quoted, "earlier decisions are left out") ||
 		strings.Contains(quoted, "choice 0") || strings.Contains(quoted, "\n#") {
 		t.Errorf("%d bytes:\n%s", len(quoted), quoted)
 	}
-	if _, err := w.Decisions(newID()); err == nil {
+	if _, _, err := w.Decisions(newID()); err == nil {
 		t.Error("an unknown thread has decisions")
 	}
 }

@@ -92,7 +92,7 @@ func (x *exchange) checkOnlyGrown(remote string) error {
 	}
 	changed, err := x.git().Records("diff-tree", "-r", "-z", "--name-only", "--diff-filter=DMT", x.tip, remote)
 	for _, file := range changed {
-		if _, isRecord := idAt(file); isRecord || file == markerFile {
+		if isRecordPath(file) || file == markerFile {
 			return &undelivered{Conflict, fault.New("%s was edited or deleted in %s, whose files never change", file, x.URL).
 				WithHint("have that change reverted" + orAccept)}
 		}
@@ -129,14 +129,13 @@ func (x *exchange) added(commit string) ([]file, error) {
 		}
 		change, path := strings.Fields(fields[0]), fields[1]
 		mode, blob, status := change[1], change[3], change[4]
-		_, isRecord := idAt(path)
 		switch {
 		case !strings.HasPrefix(path, recordsFolder+"/"):
 		case status != "A" || seen[path]:
 			x.skip(path, errors.New("it was changed later, and only its first version counts"))
 		case !strings.HasPrefix(mode, "100"):
 			x.skip(path, errors.New("it is a link, not a file"))
-		case !isRecord:
+		case !isRecordPath(path):
 			x.skip(path, errors.New("its path is not that of an id"))
 		default:
 			files = append(files, file{path, blob, position})

@@ -16,7 +16,7 @@ const (
 
 // Quote is a line that names the author, then all that the author wrote, with "> " before each line.
 func (m Message) Quote() string {
-	head := fmt.Sprintf("%s %s by %s in %s, %s", m.Kind, m.ID, m.Author, m.Room, m.Time.Format("2006-01-02 15:04Z"))
+	head := []string{fmt.Sprintf("%s %s by %s in %s, %s", m.Kind, m.ID, m.Author, m.Room, m.Time.Format("2006-01-02 15:04Z"))}
 	for _, part := range []struct {
 		present bool
 		words   string
@@ -28,7 +28,7 @@ func (m Message) Quote() string {
 		{m.Cut, "cut: `farm forum show " + m.Thread + "` has all"},
 	} {
 		if part.present {
-			head += ", " + part.words
+			head = append(head, part.words)
 		}
 	}
 	written := strings.TrimRight(m.Body, "\n")
@@ -36,7 +36,7 @@ func (m Message) Quote() string {
 		written = m.Title + "\n\n" + written
 	}
 	// Some readers also break lines at Unicode's separators.
-	return head + "\n> " + strings.NewReplacer("\n", "\n> ", "\u2028", "\n> ", "\u2029", "\n> ").Replace(written) + "\n"
+	return strings.Join(head, ", ") + "\n> " + strings.NewReplacer("\n", "\n> ", "\u2028", "\n> ", "\u2029", "\n> ").Replace(written) + "\n"
 }
 
 // clip bounds the body as it will be quoted, where each line end takes two bytes more.
@@ -47,16 +47,16 @@ func (m Message) clip(limit int) Message {
 	return m
 }
 
-// Decisions quotes a thread's decisions, oldest first, in at most 8 KiB. If they
-// do not fit, the latest are kept. It is empty for a thread that has none.
-func (f *Forum) Decisions(id string) (string, error) {
+// Decisions finds a thread and quotes its decisions, oldest first, in at most 8 KiB. If they
+// do not fit, the latest are kept. The quote is empty for a thread that has none.
+func (f *Forum) Decisions(id string) (Thread, string, error) {
 	thread, entries, err := f.thread(id)
 	if err != nil {
-		return "", err
+		return thread, "", err
 	}
 	decisions, err := f.messages(slices.DeleteFunc(entries, func(e entry) bool { return e.Kind != Decision }))
 	if err != nil {
-		return "", err
+		return thread, "", err
 	}
 	var quoted string
 	for i, decision := range slices.Backward(decisions) {
@@ -68,7 +68,7 @@ func (f *Forum) Decisions(id string) (string, error) {
 		}
 		quoted = longer
 	}
-	return strings.TrimSuffix(quoted, "\n"), nil
+	return thread, strings.TrimSuffix(quoted, "\n"), nil
 }
 
 // Branch is a message and how many replies deep it lies.

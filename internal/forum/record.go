@@ -102,10 +102,9 @@ const recordsFolder = "records"
 // recordPath spreads records over 4,096 folders, so that a commit rewrites only small trees.
 func recordPath(id string) string { return path.Join(recordsFolder, id[:2], id[2:3], id+".md") }
 
-// idAt returns the id of the record that belongs at a path.
-func idAt(file string) (string, bool) {
+func isRecordPath(file string) bool {
 	id := strings.TrimSuffix(path.Base(file), ".md")
-	return id, isID(id) && recordPath(id) == file
+	return isID(id) && recordPath(id) == file
 }
 
 func (r record) encode() []byte {

@@ -30,7 +30,7 @@ var tools = []tool{
 		name: "dispatch",
 		description: "Hand one task to a worker, rerun its acceptance command, send failures back, and return the verdict. " +
 			"Give goal, allow and accept (red before the work), or only task to use .farm/TASK-brief.md.",
-		explained: "task goal context allow deny accept as worker rounds timeout budget holdout worktree read-only external fresh tag wait",
+		explained: "task goal context allow deny accept as worker rounds timeout budget holdout worktree read-only external fresh tag thread wait",
 		others:    "gate-timeout no-baseline lang force mux detach dry-run",
 	},
 	{name: "wait", description: "Wait for the verdict of tasks or a plan. Returns running after 50 s: call it again.", explained: "any pattern", others: "task wait all", readOnly: true},
