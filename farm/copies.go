@@ -221,11 +221,13 @@ func (s *supervisor) fill(ctx context.Context, private worktree.Copy, base, tree
 	if err == nil {
 		err = s.supply(ctx, private)
 	}
-	if err == nil && (len(wrong) > 0 || s.Worktree.Setup != "" || len(s.Worktree.Copy) > 0) {
+	if err == nil && (len(wrong) > 0 || s.hasSupplies()) {
 		found, err = files.Take()
 	}
 	return files, found, err
 }
+
+func (s Spec) hasSupplies() bool { return s.Worktree.Setup != "" || len(s.Worktree.Copy) > 0 }
 
 func (s *supervisor) supply(ctx context.Context, private worktree.Copy) error {
 	return private.Prepare(ctx, worktree.Supplies{
@@ -251,7 +253,7 @@ func (s *supervisor) adaptToCopy() error {
 
 // tidyCopy takes back what lies out of bounds, as here only the worker can have
 // done it, and clears away its ignored files. It returns the tree for the gate.
-func (s *supervisor) tidyCopy(ctx context.Context, j *judgment) (snapshot.Snapshot, error) {
+func (s *supervisor) tidyCopy(ctx context.Context, j *judgment, found snapshot.Snapshot) (snapshot.Snapshot, error) {
 	if err := s.inspect(j); err != nil {
 		return j.tree, err
 	}
@@ -270,6 +272,9 @@ func (s *supervisor) tidyCopy(ctx context.Context, j *judgment) (snapshot.Snapsh
 	}
 	if len(removed) > 0 && slices.ContainsFunc(j.Changes, func(c snapshot.Change) bool { return path.Base(c.Path) == ".gitignore" }) {
 		s.tell(Noted, "ignored when the task began, and so removed from the work: %s", text.List(removed, 5))
+	}
+	if len(strays)+len(removed) == 0 && !s.hasSupplies() {
+		return found, nil
 	}
 	if err := s.supply(ctx, s.privateCopy()); err != nil {
 		return j.tree, err

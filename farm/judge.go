@@ -39,7 +39,7 @@ func (s *supervisor) judge(ctx context.Context) (judgment, error) {
 		return j, err
 	}
 	if s.inCopy() {
-		if before, err = s.tidyCopy(ctx, &j); err != nil {
+		if before, err = s.tidyCopy(ctx, &j, before); err != nil {
 			return j, err
 		}
 	}

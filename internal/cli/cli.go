@@ -3,13 +3,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -101,7 +104,7 @@ func run(c *console, args []string) error {
 	var all commands
 	parser, err := kong.New(&all, kong.Name("farm"), kong.Vars{"version": "farm " + version()},
 		kong.Description("Hand a coding task to a cheap worker model, and check its work without asking it."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.WithHyphenPrefixedParameters(true))
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.WithHyphenPrefixedParameters(true), onlyCommand(args))
 	if err != nil {
 		return err
 	}
@@ -122,6 +125,27 @@ func run(c *console, args []string) error {
 		return err
 	}
 	return parsed.Run(c)
+}
+
+// onlyCommand spares kong the reading of all the commands that args do not name,
+// which would be a third of the time that farm takes to start.
+func onlyCommand(args []string) kong.Option {
+	var others []string
+	named := false
+	for field := range reflect.TypeFor[commands]().Fields() {
+		if _, isCommand := field.Tag.Lookup("cmd"); !isCommand {
+			continue
+		}
+		if len(args) > 0 && args[0] != "mcp" && args[0] == cmp.Or(field.Tag.Get("name"), strings.ToLower(field.Name)) { // MCP makes its tools of them all.
+			named = true
+		} else {
+			others = append(others, field.Name)
+		}
+	}
+	if !named {
+		return kong.IgnoreFields()
+	}
+	return kong.IgnoreFields(`^commands\.(` + strings.Join(others, "|") + `)$`)
 }
 
 // hiddenCommand finds the commands that farm runs of itself. Each takes one

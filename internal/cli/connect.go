@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +62,7 @@ func (*mcpCmd) Run(parsed *kong.Context, project farm.Project) error {
 		ctx, cancel := context.WithTimeout(ctx, mcpWait)
 		defer cancel()
 		var out bytes.Buffer
-		status := (&console{ctx: ctx, out: &out, json: true, relay: call.Progress}).main(append([]string{"--dir=" + project.Root}, call.Args...))
+		status := (&console{ctx: ctx, out: &out, json: true, relay: call.Progress}).main(slices.Insert(call.Args, 1, "--dir="+project.Root))
 		return out.Bytes(), status == exitUsage
 	})
 }

@@ -22,21 +22,37 @@ type Position struct {
 	Stashes []string `json:"stashes,omitempty"`
 }
 
-// Locate returns where the checkout at root stands.
-func Locate(root string) (Position, error) {
-	var p Position
-	here := Repo{Root: root}
-	var asking errgroup.Group
-	asking.Go(func() (err error) { p.Repo, err = Open(root); return err })
-	asking.Go(func() (err error) { p.Head, err = here.Commit("HEAD"); return err })
-	asking.Go(func() (err error) { p.Branch, err = here.Git().Lookup("symbolic-ref", "--quiet", "HEAD"); return err })
-	asking.Go(func() error {
-		stashes, err := here.Git().Output("rev-list", "--walk-reflogs", "--ignore-missing", "refs/stash", "--")
-		p.Stashes = strings.Fields(stashes)
-		return err
-	})
-	err := asking.Wait()
+// Locate returns where the checkout at root stands. Most often that takes one call to git.
+func Locate(root string) (p Position, err error) {
+	// The glob gives the top of the stash, if there is one. git repeats the closing "--".
+	repo, lines, err := open(root, "HEAD", "--glob=refs/stas[h]", "--symbolic-full-name", "HEAD", "--")
+	if err != nil || len(lines) < 3 { // There may be no commit yet, or a branch named HEAD.
+		return locateStepByStep(root)
+	}
+	p = Position{Repo: repo, Head: lines[0]}
+	if name := lines[len(lines)-2]; strings.HasPrefix(name, "refs/") {
+		p.Branch = name
+	}
+	if len(lines) > 3 {
+		p.Stashes, err = repo.stashes()
+	}
 	return p, err
+}
+
+func locateStepByStep(root string) (p Position, err error) {
+	if p.Repo, err = Open(root); err != nil {
+		return p, err
+	}
+	var errs [3]error
+	p.Head, errs[0] = p.Commit("HEAD")
+	p.Branch, errs[1] = p.Git().Lookup("symbolic-ref", "--quiet", "HEAD")
+	p.Stashes, errs[2] = p.stashes()
+	return p, errors.Join(errs[:]...)
+}
+
+func (r Repo) stashes() ([]string, error) {
+	stashes, err := r.Git().Output("rev-list", "--walk-reflogs", "--ignore-missing", "refs/stash", "--")
+	return strings.Fields(stashes), err
 }
 
 // SaveIndex copies the index to path.

@@ -26,17 +26,25 @@ func IsRoot(dir string) bool {
 
 // Open asks git about the checkout whose top is root.
 func Open(root string) (Repo, error) {
-	out, err := Runner{Dir: root}.Output("rev-parse", "--path-format=absolute",
-		"--git-path", "hooks", "--git-path", "index", "--git-path", "info/exclude")
+	repo, _, err := open(root)
+	return repo, err
+}
+
+// open also puts further questions to rev-parse, and returns the lines of their answers.
+func open(root string, questions ...string) (Repo, []string, error) {
+	if strings.Contains(root, "\n") {
+		return Repo{}, nil, fault.New("the path %q has a line break", root).WithHint("rename the folder")
+	}
+	out, err := Runner{Dir: root}.Output(append([]string{"rev-parse", "--path-format=absolute",
+		"--git-path", "hooks", "--git-path", "index", "--git-path", "info/exclude"}, questions...)...)
 	if err != nil {
-		return Repo{}, err
+		return Repo{}, nil, err
 	}
-	paths := strings.Split(strings.TrimSuffix(out, "\n"), "\n")
-	if len(paths) != 3 {
-		return Repo{}, fault.New("git did not name the folders of %q", root).
-			WithHint("farm needs git 2.39 or later, and a project path without a line break")
+	lines := strings.Split(strings.TrimSuffix(out, "\n"), "\n")
+	if !filepath.IsAbs(lines[0]) || len(lines) < 3 {
+		return Repo{}, nil, fault.New("git did not name the folders of %q", root).WithHint("farm needs git 2.39 or later")
 	}
-	return Repo{Root: root, Hooks: paths[0], Index: paths[1], Exclude: paths[2]}, nil
+	return Repo{Root: root, Hooks: lines[0], Index: lines[1], Exclude: lines[2]}, lines[3:], nil
 }
 
 // Git runs git at the top of the checkout.

@@ -28,16 +28,14 @@ func ReadStage(root, file string) (Stage, error) {
 	if index := os.Getenv("GIT_INDEX_FILE"); index != "" {
 		stage.git.Env = []string{"GIT_INDEX_FILE=" + index}
 	}
-	var writing errgroup.Group
-	writing.Go(func() (err error) {
-		if stage.Tree, err = stage.git.Lookup("write-tree"); err != nil {
-			return err
-		}
-		if content, missing := stage.git.Output("cat-file", "blob", stage.Tree+":"+file); missing == nil {
+	read := func(object string) {
+		if content, missing := stage.git.Output("cat-file", "blob", object); missing == nil {
 			stage.File = &content
 		}
-		return nil
-	})
+	}
+	var writing errgroup.Group
+	writing.Go(func() (err error) { stage.Tree, err = stage.git.Lookup("write-tree"); return err })
+	writing.Go(func() error { read("HEAD:" + file); return nil }) // Few commits touch it, and this need not wait for the tree.
 	// Unlike diff-index, this also works before the first commit.
 	records, err := stage.git.Records("diff", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
 	if err := errors.Join(writing.Wait(), err); err != nil {
@@ -48,6 +46,10 @@ func ReadStage(root, file string) (Stage, error) {
 		if stage.Touched[pair[1]] = fields[3]; fields[4] == "D" {
 			stage.Touched[pair[1]] = ""
 		}
+	}
+	if _, touched := stage.Touched[file]; touched {
+		stage.File = nil
+		read(stage.Tree + ":" + file)
 	}
 	return stage, nil
 }

@@ -66,16 +66,27 @@ func (s *Store) Diff(from, to Snapshot) (Changes, error) {
 	return changes, err
 }
 
+// rawDiff is git's answer on two trees. Judging asks for the same pair several times in a row.
+type rawDiff struct {
+	from, to string
+	records  []string
+}
+
 func (s *Store) diffTrees(from, to string, guarded bool) (Changes, error) {
 	if from == to {
 		return nil, nil
 	}
-	records, err := s.git.Records("diff-tree", "-r", "-z", "--no-renames", from, to)
-	if err != nil {
-		return nil, err
+	last := s.lastDiff.Load()
+	if last == nil || last.from != from || last.to != to {
+		records, err := s.git.Records("diff-tree", "-r", "-z", "--no-renames", from, to)
+		if err != nil {
+			return nil, err
+		}
+		last = &rawDiff{from, to, records}
+		s.lastDiff.Store(last)
 	}
 	var changes Changes
-	for pair := range slices.Chunk(records, 2) {
+	for pair := range slices.Chunk(last.records, 2) {
 		change := Change{Path: pair[1], Guarded: guarded}
 		if _, err := fmt.Sscanf(pair[0], ":%o %o %s %s", &change.Old.Mode, &change.New.Mode, &change.Old.ID, &change.New.ID); err != nil {
 			return nil, fmt.Errorf("read git diff-tree record %q: %w", pair[0], err)

@@ -14,6 +14,9 @@ import (
 // Restore makes each of the changes in the working files under root. Their new
 // versions come from target. The caller has saved what is there now.
 func (s *Store) Restore(root string, target Snapshot, changes Changes) error {
+	if len(changes) == 0 {
+		return nil
+	}
 	r := restorer{root: root, objects: &objectReader{store: s}}
 	defer r.objects.close()
 	if target.Modes != "" {

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"farm/internal/git"
 	"farm/internal/proc"
@@ -34,11 +35,12 @@ type Snapshot struct {
 
 // Store is a bare git repository without refs.
 type Store struct {
-	dir     string
-	git     git.Runner
-	held    map[objectID]bool // written by Patch or as Modes, and so not worth writing again
-	syncing background
-	inUse   proc.Lock // shared with the store's other users, and against Prune
+	dir      string
+	git      git.Runner
+	held     map[objectID]bool // written by Patch or as Modes, and so not worth writing again
+	lastDiff atomic.Pointer[rawDiff]
+	syncing  background
+	inUse    proc.Lock // shared with the store's other users, and against Prune
 }
 
 // Open opens the store in dir, and creates it if need be.
