@@ -12,7 +12,7 @@ linters:
       # Imports run one way, as docs/architecture.md lists the packages.
       rules:
         below-cli:
-          files: ["!**/internal/cli/*.go", "!**/main.go", "!**/e2e/*.go"]
+          files: ["!**/internal/cli/*.go", "!**/main.go", "!**/e2e/*.go", "!**/e2e/viewer/*.go"]
           deny:
             - {pkg: farm/internal/cli, desc: only main may use the command line}
         below-interfaces:

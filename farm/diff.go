@@ -49,8 +49,8 @@ func (p Project) Diff(q DiffRequest, w io.Writer) (Diff, error) {
 	return result, err
 }
 
-// span returns the trees before and after the whole run, or one round of it.
-func (r *Run) span(store *snapshot.Store, round *int) (from, to snapshot.Snapshot, err error) {
+// recordedSpan returns the journal's trees before and after the whole run, or one round of it.
+func (r *Run) recordedSpan(round *int) (from, to snapshot.Snapshot, err error) {
 	from, to = r.base, r.left
 	if r.Coordinates && r.unlanded() {
 		return r.ready.From, r.ready.To(), nil
@@ -66,6 +66,14 @@ func (r *Run) span(store *snapshot.Store, round *int) (from, to snapshot.Snapsho
 				to = tree
 			}
 		}
+	}
+	return from, to, nil
+}
+
+// span is recordedSpan with the work that is under way, and without by-products.
+func (r *Run) span(store *snapshot.Store, round *int) (from, to snapshot.Snapshot, err error) {
+	if from, to, err = r.recordedSpan(round); err != nil || r.Coordinates && r.unlanded() {
+		return from, to, err
 	}
 	// While the run has the tree, its work is what is there now.
 	if holder, _ := r.tree().holder(); holder != nil && holder.ID == r.ID && (!r.settled() || r.handedOver()) && (round == nil || *round == r.round) {

@@ -17,7 +17,7 @@ import (
 
 // record is what a run that has ended adds to the project's history. It outlives `farm clean`.
 type record struct {
-	Row
+	Entry
 	// Crew is the worker as it was asked for, with those that took over from it. It is empty where none had a turn.
 	Crew        string       `json:"crew,omitempty"`
 	Outcome     Outcome      `json:"outcome,omitempty"`
@@ -28,7 +28,7 @@ type record struct {
 }
 
 func (r *Run) summary() record {
-	rec := record{Row: r.Row(), Crew: strings.Join(r.crew, ", then "), Tags: r.Tags, Usage: r.usage, Asked: r.everAsked}
+	rec := record{Entry: r.entry(), Crew: strings.Join(r.crew, ", then "), Tags: r.Tags, Usage: r.usage, Asked: r.everAsked}
 	if r.verdict != nil {
 		rec.Outcome = r.verdict.Outcome
 	}

@@ -58,13 +58,22 @@ func Waiting(project farm.Project) ([]Held, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, state := range readStates(run.Dir()) {
-			if _, answered := approval(run.Dir(), state.Task, state.Fingerprint); state.State == farm.NeedsApproval && !answered {
-				held = append(held, Held{Task: state.Task, Plan: row.Task, Goal: state.Goal, dir: run.Dir(), fingerprint: state.Fingerprint})
-			}
-		}
+		held = append(held, HeldIn(run)...)
 	}
 	return held, err
+}
+
+// HeldIn lists the tasks of one plan that wait for approval.
+func HeldIn(run *farm.Run) (held []Held) {
+	for _, state := range readStates(run.Dir()) {
+		if state.State != farm.NeedsApproval {
+			continue
+		}
+		if _, answered := approval(run.Dir(), state.Task, state.Fingerprint); !answered {
+			held = append(held, Held{Task: state.Task, Plan: run.Task, Goal: state.Goal, dir: run.Dir(), fingerprint: state.Fingerprint})
+		}
+	}
+	return held
 }
 
 // Approval is a recorded answer.

@@ -1,0 +1,57 @@
+// Which tasks of a plan share a box, and which edges join the boxes.
+
+export const idOf = node => `node-${node.task}`;
+
+// More edges than this would hide the tasks.
+const mostEdges = 40;
+
+const names = items => [...new Set(items)].sort().join(' ');
+
+// Ways to tell which tasks belong together, from the exact to the coarse.
+const groupings = [
+  node => names(node.needs.map(idOf)),
+  node => names(node.needs.map(need => need.group.id)),
+  node => node.stage,
+];
+
+// arrange takes tasks in an order in which they can run, and groups them as exactly as can still be read.
+export function arrange(nodes) {
+  for (const node of nodes) node.stage = node.needs.reduce((stage, need) => Math.max(stage, need.stage + 1), 0);
+  for (const keyOf of groupings) {
+    const groups = groupBy(nodes, keyOf);
+    const edges = groups.flatMap(edgesInto);
+    if (edges.length <= mostEdges || keyOf === groupings.at(-1)) return {groups, edges};
+  }
+}
+
+function groupBy(nodes, keyOf) {
+  const groups = new Map();
+  for (const node of nodes) {
+    const key = keyOf(node);
+    if (!groups.has(key)) groups.set(key, {id: `group-${groups.size}`, stage: node.stage, nodes: []});
+    node.group = groups.get(key);
+    node.group.nodes.push(node);
+  }
+  for (const group of groups.values()) {
+    if (group.nodes.length === 1) group.id = idOf(group.nodes[0]); // It is drawn without a box.
+  }
+  return [...groups.values()].sort((a, b) => a.stage - b.stage);
+}
+
+function edgesInto({id: to, nodes}) {
+  return [...Map.groupBy(nodes.flatMap(node => node.needs), need => need.group)].flatMap(([source, needs]) => {
+    const distinct = [...new Set(needs)];
+    const allNeedTheSame = needs.length === distinct.length * nodes.length;
+    const starts = allNeedTheSame ? ends(distinct) : [];
+    return starts.length > 0 && starts.length <= 6 ? starts.map(from => ({from, to})) : {from: source.id, to, isPartial: true};
+  });
+}
+
+// ends returns the ids that stand for some tasks: a whole group has one.
+function ends(nodes) {
+  return [...Map.groupBy(nodes, node => node.group)].flatMap(([group, members]) => members.length === group.nodes.length ? group.id : members.map(idOf));
+}
+
+export function edgesOf(node, dependents) {
+  return [...ends(node.needs).map(from => ({from, to: idOf(node)})), ...ends(dependents).map(to => ({from: idOf(node), to}))];
+}
