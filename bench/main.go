@@ -18,6 +18,7 @@ import (
 )
 
 var suites = map[string]func(*lab) error{
+	"answers":  answersSuite,
 	"dispatch": dispatchSuite,
 	"hook":     hookSuite,
 	"memory":   memorySuite,
