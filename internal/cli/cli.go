@@ -118,7 +118,7 @@ func run(c *console, args []string) error {
 		if failed, ok := errors.AsType[*kong.ParseError](err); ok && failed.Context != nil && failed.Context.Selected() != nil {
 			command = failed.Context.Selected().FullPath()
 		}
-		return fault.New("%s", text.Line(err.Error(), 500)).WithHint("see `%s --help`", command)
+		return fault.New("%s", text.Line(withoutCredentials(err.Error(), args), 500)).WithHint("see `%s --help`", command)
 	}
 	c.json = all.JSON
 	if err := parsed.BindToProvider(func() (farm.Project, error) { return farm.Open(all.Dir) }); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -87,4 +88,12 @@ func showDelivery[Result any](c *console, result Result, outcome forum.Outcome, 
 		return err
 	}
 	return exitStatus(outcome.Delivery.ExitCode())
+}
+
+// withoutCredentials is for a message that may quote an argument, such as a forum's URL in the wrong place.
+func withoutCredentials(message string, args []string) string {
+	for _, arg := range args {
+		message = strings.ReplaceAll(message, arg, forum.WithoutCredentials(arg))
+	}
+	return message
 }

@@ -66,10 +66,14 @@ func (cmd *forumInboxCmd) Run(c *console, group *forumCmd, project farm.Project)
 			} else if inbox.More > 0 {
 				parts = append(parts, fmt.Sprintf("%d more unread: run `farm forum inbox` again\n", inbox.More))
 			}
+			description := cmp.Or(strings.Join(parts, "\n"), "nothing unread\n")
+			if inbox.Room == "" {
+				description += "this workspace is bound to no room: see `farm forum bind --help`\n"
+			}
 			return showText(c, struct {
 				forum.Inbox
 				synced
-			}{inbox, sync}, cmp.Or(strings.Join(parts, "\n"), "nothing unread\n"))
+			}{inbox, sync}, description)
 		})
 	})
 }

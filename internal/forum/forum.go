@@ -44,7 +44,7 @@ func (f *Forum) path(parts ...string) string { return filepath.Join(f.dir, filep
 func load(stateHome, alias string) (*Forum, error) {
 	f := &Forum{Alias: alias, dir: filepath.Join(forumsFolder(stateHome), alias)}
 	err := readJSON(f.path(settingsFile), &f.settings)
-	f.URL = withoutCredentials(f.settings.URL)
+	f.URL = WithoutCredentials(f.settings.URL)
 	return f, err
 }
 

@@ -23,6 +23,8 @@ type InboxRequest struct {
 
 // Inbox is the most urgent of the unread messages.
 type Inbox struct {
+	// Room is the bound one, if there is any.
+	Room     string    `json:"room"`
 	Messages []Message `json:"messages"`
 	// More counts the unread messages that are not shown.
 	More int `json:"more"`
@@ -54,7 +56,7 @@ func (w *Workspace) Inbox(request InboxRequest, deliver func(Inbox) error) error
 	if err != nil {
 		return err
 	}
-	if err := deliver(Inbox{shown, len(unread) - len(shown)}); err != nil {
+	if err := deliver(Inbox{w.seat.Room, shown, len(unread) - len(shown)}); err != nil {
 		return err
 	}
 	read := unread[:len(shown)]

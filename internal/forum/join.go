@@ -32,17 +32,19 @@ func Join(ctx context.Context, stateHome, root string, request JoinRequest) (*Wo
 	if address == "" || address[0] == '-' || text.Plain(address) != address || strings.Contains(address, "\n") {
 		return nil, Outcome{}, fault.New("that is not a git URL").WithHint("give what you would give to `git clone`")
 	}
-	if host, _, _ := strings.Cut(address, "/"); host != "" && !strings.Contains(host, ":") {
+	if host, _, _ := strings.Cut(address, "/"); host == "" {
+		address = filepath.Clean(address)
+	} else if !strings.Contains(host, ":") {
 		address = filepath.Join(root, address)
 	}
 	f, err := load(stateHome, alias)
 	if err != nil {
 		return nil, Outcome{}, err
 	}
-	if f.URL != "" && f.URL != withoutCredentials(address) && !request.Force {
+	if f.URL != "" && f.URL != WithoutCredentials(address) && !request.Force {
 		return nil, Outcome{}, fault.New("the alias %s stands for %s", alias, f.URL).WithHint("choose another --alias; if the forum has moved, add --force")
 	}
-	f.URL, f.settings = withoutCredentials(address), settings{URL: address, Name: cmp.Or(f.settings.Name, request.Name)}
+	f.URL, f.settings = WithoutCredentials(address), settings{URL: address, Name: cmp.Or(f.settings.Name, request.Name)}
 	w, err := f.workspace(root)
 	if err := cmp.Or(err, os.MkdirAll(forumsFolder(stateHome), 0o700)); err != nil {
 		return nil, Outcome{}, err

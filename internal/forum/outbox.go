@@ -15,6 +15,11 @@ const outboxFolder = "outbox"
 
 func (f *Forum) outboxFile(id string) string { return f.path(outboxFolder, id) }
 
+func (f *Forum) isWaiting(id string) bool {
+	_, err := os.Stat(f.outboxFile(id))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // outbox returns the records that the remote is not known to hold, oldest first.
 func (f *Forum) outbox() ([]record, error) {
 	files, err := readFolder(f.path(outboxFolder))

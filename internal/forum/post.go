@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -73,11 +72,20 @@ func (w *Workspace) publish(ctx context.Context, compose func() (record, error))
 		if err := w.follow(r.Header); err != nil {
 			return err
 		}
-		if _, err := os.Stat(x.outboxFile(r.ID)); errors.Is(err, fs.ErrNotExist) {
+		if !x.isWaiting(r.ID) {
 			return nil // The process that had the lock before has sent it.
 		}
-		return x.sync(ctx)
+		return x.syncIf(ctx, func() error {
+			_, err := compose()
+			if refusal, refused := errors.AsType[*fault.Error](err); refused && x.isWaiting(r.ID) { // Its thread has been closed.
+				return cmp.Or(os.Remove(x.outboxFile(r.ID)), error(&undelivered{Invalid, refusal}))
+			}
+			return nil
+		})
 	})
+	if outcome.Delivery == Invalid && !w.isWaiting(r.ID) {
+		return Receipt{Outcome: outcome}
+	}
 	return Receipt{ID: r.ID, Thread: r.Thread, Outcome: outcome}
 }
 

@@ -103,7 +103,8 @@ func credentials(address string) (user, query string) {
 	return user, query
 }
 
-func withoutCredentials(address string) string {
+// WithoutCredentials returns a URL as it may be printed, and any other word as it is.
+func WithoutCredentials(address string) string {
 	user, query := credentials(address)
 	return strings.TrimSuffix(strings.Replace(address, user, "", 1), query)
 }

@@ -67,9 +67,17 @@ func (f *Forum) dropStaleLocks() {
 }
 
 func (x *exchange) sync(ctx context.Context) error {
+	return x.syncIf(ctx, func() error { return nil })
+}
+
+// syncIf sends only if check, which sees the remote's news, lets it.
+func (x *exchange) syncIf(ctx context.Context, check func() error) error {
 	for attempt := range maxPushes {
 		// A push whose answer was lost shows here, which takes its posts out of the outbox.
 		if err := x.pull(ctx); err != nil {
+			return err
+		}
+		if err := check(); err != nil {
 			return err
 		}
 		if err := x.send(ctx); !errors.Is(err, errLostRace) {
