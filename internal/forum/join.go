@@ -75,7 +75,9 @@ func (x *exchange) connect(ctx context.Context, afresh bool) error {
 	if err == nil {
 		return writeJSON(x.path(settingsFile), x.settings)
 	}
-	if failed, ok := errors.AsType[*undelivered](err); ok && failed.delivery != Invalid && failed.delivery != Conflict {
+	if failed, ok := errors.AsType[*undelivered](err); ok && failed.delivery == Retry {
+		failed.cause.Hint = "join again; a large forum may need a longer --timeout"
+	} else if ok && (failed.delivery == Local || failed.delivery == AuthFailed) {
 		failed.cause.Hint = "check the URL, and that git reaches it with no prompt; then join again"
 	}
 	if isNew {

@@ -80,11 +80,12 @@ func (x *exchange) syncIf(ctx context.Context, check func() error) error {
 		if err := check(); err != nil {
 			return err
 		}
+		start := time.Now()
 		if err := x.send(ctx); !errors.Is(err, errLostRace) {
 			return err
 		}
 		select {
-		case <-time.After(rand.N(min(25*time.Millisecond<<attempt, longestPause))):
+		case <-time.After(pause(attempt, time.Since(start))):
 		case <-ctx.Done():
 			return outOfTime(ctx)
 		}
@@ -92,8 +93,12 @@ func (x *exchange) syncIf(ctx context.Context, check func() error) error {
 	return &undelivered{Retry, fault.New("other pushes came first %d times", maxPushes).WithHint("try `farm forum sync` later")}
 }
 
-// longestPause is wide enough to spread out some dozens of writers.
-const longestPause = 2 * time.Second
+// pause spreads out the losers of a race. Its unit is the time that the lost push took,
+// or on a slow remote they would all be under way at once, and collide again.
+func pause(attempt int, push time.Duration) time.Duration {
+	const mostDoublings, longest = 6, 15 * time.Second
+	return rand.N(min(push<<min(attempt+1, mostDoublings), longest))
+}
 
 func (x *exchange) send(ctx context.Context) error {
 	waiting, err := x.unsent()
