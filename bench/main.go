@@ -19,7 +19,9 @@ import (
 
 var suites = map[string]func(*lab) error{
 	"answers":  answersSuite,
+	"crowd":    crowdSuite,
 	"dispatch": dispatchSuite,
+	"forum":    forumSuite,
 	"hook":     hookSuite,
 	"memory":   memorySuite,
 }

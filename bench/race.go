@@ -39,7 +39,10 @@ func (r *repo) race(title, reset string, rivals ...*rival) error {
 			}
 		}
 	}
-	printHead(title+", "+r.String(), "command", "median", "range", "ratio", "target", "met")
+	if r.files > 0 {
+		title += ", " + r.String()
+	}
+	printHead(title, "command", "median", "range", "ratio", "target", "met")
 	for _, v := range rivals {
 		v.printRow()
 	}
