@@ -102,7 +102,7 @@ func (r *repo) makeForum(messages int) error {
 		return err
 	}
 	log.Printf("its first sync took %.1f s", time.Since(start).Seconds())
-	return r.sh(fmt.Sprintf("git clone -q --bare %d.git clone-%[1]d; git -C clone-%[1]d branch empty; sync", messages))
+	return r.sh(fmt.Sprintf("git clone -q --bare %d.git clone-%[1]d; git -C clone-%[1]d branch empty main; sync", messages))
 }
 
 func messageID(i int) string { return fmt.Sprintf("%.10x", sha256.Sum256(fmt.Append(nil, i))) }
