@@ -12,7 +12,7 @@ linters:
       # Imports run one way, as docs/architecture.md lists the packages.
       rules:
         below-cli:
-          files: ["!**/internal/cli/*.go", "!**/main.go", "!**/e2e/*.go", "!**/e2e/viewer/*.go"]
+          files: ["!**/internal/cli/*.go", "!**/main.go", "!**/e2e/*.go", "!**/e2e/viewer/*.go", "!**/cmd/farm-fleet/*.go"]
           deny:
             - {pkg: farm/internal/cli, desc: only main may use the command line}
         below-interfaces:
@@ -21,6 +21,11 @@ linters:
             - {pkg: farm/internal/forum, desc: posting happens above tasks and plans}
             - {pkg: farm/internal/mcp, desc: tasks and plans know no interface}
             - {pkg: farm/internal/web, desc: tasks and plans know no interface}
+        no-sdk-in-farm:
+          files: ["!**/internal/fleet/*.go", "!**/cmd/farm-fleet/*.go"]
+          deny:
+            - {pkg: go.temporal.io, desc: the SDK would triple farm's start-up time}
+            - {pkg: farm/internal/fleet, desc: the SDK would triple farm's start-up time}
         below-farm:
           files: ["**/{gate,mux,pairs}/*.go", "**/internal/{agent,forum,worker,worktree}/*.go"]
           deny:

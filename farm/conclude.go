@@ -24,11 +24,13 @@ type report struct {
 	problem string
 }
 
+const noReport = "the worker wrote no report"
+
 func (s *supervisor) readReport() (report, error) {
 	content, err := text.ReadFile(filepath.Join(s.place, reportFile(s.Task)), brief.MaxBytes)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), err == nil && strings.TrimSpace(content) == "":
-		return report{problem: "the worker wrote no report"}, nil
+		return report{problem: noReport}, nil
 	case err != nil:
 		return report{problem: "the report cannot be read: " + err.Error()}, nil //nolint:nilerr // That is a note, not a failure.
 	}

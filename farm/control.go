@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net"
 	"time"
 
@@ -29,6 +30,7 @@ type op string
 const (
 	opWatch  op = "watch"  // a byte for each addition to the journal
 	opStop   op = "stop"   // no reply
+	opTether op = "tether" // no reply; the run stops when the client is gone
 	opAttach op = "attach" // the terminal's output
 	opScreen op = "screen" // these three get one reply
 	opSend   op = "send"
@@ -99,6 +101,9 @@ func (s *supervisor) answer(conn net.Conn) {
 		}
 	case opStop:
 		s.end(ending{Stopped, "it was told to stop"})
+	case opTether:
+		_, _ = io.Copy(io.Discard, conn) // However it ends, the client is gone.
+		s.end(ending{Stopped, "the farm-fleet worker that started it is gone"})
 	case opAttach:
 		s.attach(conn, requests)
 	case opScreen:

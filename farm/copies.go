@@ -49,6 +49,12 @@ const (
 	forPlans = "merged-"
 )
 
+// The copies that only a plan on a fleet needs.
+const (
+	forCommitted = "committed-"
+	forHoldouts  = "holdout"
+)
+
 // takeFreeCopy takes the first copy of a pool that nobody needs, or adds one.
 func (p Project) takeFreeCopy(pool string) (worktree.Copy, proc.Lock, error) {
 	for number := 1; ; number++ {

@@ -1,6 +1,7 @@
 package farm
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -58,6 +59,9 @@ func (s Settings) limit(spec *Spec) {
 
 // pickWorkers returns the workers for a spec, the rule that chose them, and a line that explains the choice.
 func (p Project) pickWorkers(config pairs.Config, spec Spec, flag string) (workers []pairs.Worker, rule pairs.Rule, choice string, err error) {
+	if spec.Fleet != nil { // A name is all that travels.
+		return []pairs.Worker{{CLI: cmp.Or(flag, machinesChoice)}}, rule, "each machine's own " + cmp.Or(flag, "pairs"), nil
+	}
 	rule, how := pairs.Rule{Orchestrator: spec.Host.String(), Workers: []string{flag}, Source: "--worker"}, "--worker"
 	if flag == "" {
 		if rule, err = config.Match(spec.Host); err != nil {
@@ -83,6 +87,9 @@ func (p Project) pickWorkers(config pairs.Config, spec Spec, flag string) (worke
 
 // checkCrew refuses a spec whose workers may not, or cannot, work.
 func checkCrew(spec Spec) error {
+	if spec.Fleet != nil { // That is for the machine which takes the task.
+		return nil
+	}
 	if spec.BudgetUSD > 0 && spec.external() {
 		return fault.New("farm cannot know what an external worker costs").WithHint("drop --budget")
 	}

@@ -39,6 +39,8 @@ type Request struct {
 	// For a task of a plan: File is its brief where that is not under .farm/, and Made is what the tasks before it may create.
 	File string   `kong:"-"`
 	Made []string `kong:"-"`
+	// Fleet is set where the plan runs on one.
+	Fleet *FleetTerms `kong:"-"`
 }
 
 // Prepared is a request that has been checked, and for which nothing has been written yet.
@@ -67,7 +69,7 @@ func (p Project) PrepareWith(config pairs.Config, q Request) (*Prepared, error) 
 	spec := Spec{
 		Format: format, Task: q.Task, Root: p.Root, Holdout: q.Holdout, Mux: mux.None,
 		Rounds: config.Limits.Rounds, Timeout: config.Limits.Timeout, GateTimeout: config.Limits.GateTimeout,
-		NoBaseline: q.NoBaseline, ReadOnly: q.ReadOnly, Fresh: q.Fresh, Thread: q.Thread,
+		NoBaseline: q.NoBaseline, ReadOnly: q.ReadOnly, Fresh: q.Fresh, Thread: q.Thread, Fleet: q.Fleet,
 	}
 	q.limit(&spec)
 	if q.Rounds != nil {

@@ -64,6 +64,8 @@ type Spec struct {
 	NoLand      bool `json:"no_land,omitempty"`
 	// PlanFile tells apart two plans whose files have one name.
 	PlanFile string `json:"plan_file,omitempty"`
+	// Fleet is set for a plan, and each task of it, whose workers are on other machines.
+	Fleet *FleetTerms `json:"fleet,omitempty"`
 }
 
 func (s Spec) external() bool { return len(s.Workers) == 0 && !s.Coordinates }
@@ -119,6 +121,10 @@ const (
 	LandAsked   Kind = "land_asked" // Force
 	Landing     Kind = "landing"    // Base and Tree: the user's files before and after
 	Landed      Kind = "landed"     // Base and Tree for undo; neither for a task of a plan
+	Departed    Kind = "departed"   // Ticket of a trip to another machine
+	Heard       Kind = "heard"      // Pulse, without its log
+	Retried     Kind = "retried"    // Text says why another machine has the task
+	Returned    Kind = "returned"   // the trip is over, and its work recorded
 	Saved       Kind = "saved"      // Tree that is about to be overwritten
 	Undone      Kind = "undone"     // Undo
 )
@@ -151,6 +157,8 @@ type Event struct {
 	Place   string             `json:"place,omitempty"`
 	Ready   *Ready             `json:"ready,omitempty"`
 	Force   bool               `json:"force,omitempty"`
+	Ticket  *Ticket            `json:"ticket,omitempty"`
+	Pulse   *Pulse             `json:"pulse,omitempty"`
 	Undo    *undoing           `json:"undo,omitempty"`
 }
 
@@ -190,6 +198,14 @@ type state struct {
 	landed, forced bool
 	// earlier is the work that a plan had landed before it went on.
 	earlier []Ready
+
+	// trip is open from a task's departure until its return. pulse is the last that was heard of it.
+	trip    *Ticket
+	trips   int
+	pulse   Pulse
+	retries []string
+	// spentBefore is the usage without that of the attempt to which pulse belongs.
+	spentBefore worker.Usage
 
 	round    int
 	turnDone bool // the round's worker turn is over, and the gate is next
@@ -308,6 +324,17 @@ func (s *state) apply(e Event) {
 		}
 	case Edited:
 		s.edited = append(s.edited, e.Paths...)
+	case Departed:
+		s.trip, s.trips, s.pulse, s.stale, s.spentBefore = e.Ticket, s.trips+1, Pulse{}, true, s.usage
+	case Heard:
+		if e.Pulse.Attempt != s.pulse.Attempt {
+			s.spentBefore = s.usage
+		}
+		s.pulse, s.usage, s.ranAs = *e.Pulse, s.spentBefore.Plus(e.Pulse.Usage), cmp.Or(e.Pulse.Worker, s.ranAs)
+	case Retried:
+		s.retries, s.notes = append(s.retries, e.Text), append(s.notes, e.Text)
+	case Returned:
+		s.trip, s.asked = nil, nil
 	case Progress, Saved, Messaged:
 	}
 }

@@ -33,6 +33,10 @@ const (
 
 // launch starts a supervisor, which takes over the task's lock.
 func (r *Run) launch(lock proc.Lock) error {
+	program, err := r.supervisorProgram()
+	if err != nil {
+		return err
+	}
 	listener, socket, err := listen(r.ID)
 	if err != nil {
 		return err
@@ -49,7 +53,7 @@ func (r *Run) launch(lock proc.Lock) error {
 		return err
 	}
 	defer crashes.Close()
-	cmd := exec.Command(proc.Self(), DetachCommand, r.dir)
+	cmd := exec.Command(program, DetachCommand, r.dir)
 	cmd.Dir, cmd.Stderr, cmd.ExtraFiles = r.Root, crashes, []*os.File{lock.File, listener}
 	cmd.Env = pairs.WithoutHostMarkers(git.WithoutRepoVars(os.Environ()))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -18,6 +18,8 @@ import (
 // Peek is a look at a run.
 type Peek struct {
 	Task string `json:"task"`
+	// Machine is set for a task on a fleet.
+	Machine string `json:"machine,omitempty"`
 	// Source is "screen" or "log".
 	Source string `json:"source"`
 	Text   string `json:"text"`
@@ -33,7 +35,7 @@ const peekLineBytes = 1 << 10
 
 // Peek returns the last lines of a worker's screen or, where it draws none, of the log.
 func (r *Run) Peek(lines int) (Peek, error) {
-	peek := Peek{Task: r.Task, Source: "log"}
+	peek := Peek{Task: r.Task, Machine: r.pulse.Machine, Source: "log"}
 	var err error
 	if peek.Text, peek.logEnd, err = journal.Tail(r.LogFile(), lines); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return peek, err

@@ -50,10 +50,13 @@ func Open(dir string) (Project, error) {
 	if err != nil {
 		return Project{}, err
 	}
-	root := findRoot(dir)
-	key := fmt.Sprintf("%s-%.6x", SafeName(filepath.Base(root)), sha256.Sum256([]byte(root)))
-	p := Project{Root: root, records: filepath.Join(state, "projects", key)}
+	p := projectAt(findRoot(dir), state)
 	return p, p.followMove()
+}
+
+func projectAt(root, state string) Project {
+	key := fmt.Sprintf("%s-%.6x", SafeName(filepath.Base(root)), sha256.Sum256([]byte(root)))
+	return Project{Root: root, records: filepath.Join(state, "projects", key)}
 }
 
 // findRoot prefers the top of a checkout, then a folder that farm has worked in.

@@ -60,7 +60,7 @@ func (p Project) history(since time.Time) ([]record, error) {
 // StatsRequest asks how workers have done.
 type StatsRequest struct {
 	Since string `placeholder:"D" help:"Only runs that ended within this time, such as 12h or 7d."`
-	By    string `enum:"worker,tag,task" default:"worker" help:"Group by worker, tag or task."`
+	By    string `enum:"worker,tag,task,machine" default:"worker" help:"Group by worker, tag, task or machine."`
 }
 
 // Stats is the figures of a project's runs.
@@ -127,6 +127,8 @@ func grouped(records []record, by string) map[string][]record {
 		switch {
 		case by == "task":
 			names = []string{rec.Task}
+		case by == "machine":
+			names = []string{cmp.Or(rec.Machine, "(this one)")}
 		case by == "tag" && len(rec.Tags) > 0:
 			names = rec.Tags
 		case by == "tag":

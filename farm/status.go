@@ -24,6 +24,7 @@ type Row struct {
 	Liveness     Liveness  `json:"liveness"`
 	Round        int       `json:"round"`
 	Worker       string    `json:"worker"`
+	Machine      string    `json:"machine,omitempty"`
 	Mux          string    `json:"mux"`
 	Pane         string    `json:"pane"`
 	Seconds      float64   `json:"seconds"`
@@ -48,7 +49,7 @@ func (r *Run) Row() Row {
 		v.Next = r.command("dispatch")
 	}
 	row := Row{
-		Task: r.Task, Run: r.ID, State: v.Outcome, Reason: text.Line(v.Reason, 200), Liveness: r.liveness(), Round: r.round, Worker: v.Worker, Mux: v.Mux, Pane: v.Pane,
+		Task: r.Task, Run: r.ID, State: v.Outcome, Reason: text.Line(v.Reason, 200), Liveness: r.liveness(), Round: r.round, Worker: v.Worker, Machine: v.Machine, Mux: v.Mux, Pane: v.Pane,
 		Seconds: v.Seconds, LastActivity: r.Updated, Next: v.Next, Unlanded: r.ready != nil && r.unlanded(),
 	}
 	if r.settled() && len(r.undos) > 0 && r.left.Tree == r.base.Tree {
@@ -147,7 +148,7 @@ func (p Project) Status(q StatusRequest) (Status, error) {
 }
 
 func (row Row) matches(pattern *regexp.Regexp, open *Run) bool {
-	if pattern.MatchString(strings.Join([]string{row.Task, string(row.State), string(row.Liveness), row.Worker, row.Reason}, "\n")) {
+	if pattern.MatchString(strings.Join([]string{row.Task, string(row.State), string(row.Liveness), row.Worker, row.Machine, row.Reason}, "\n")) {
 		return true
 	}
 	if open == nil {

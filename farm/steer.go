@@ -97,7 +97,9 @@ func (s *supervisor) accept(message string) reply {
 	s.mu.Lock()
 	var file string
 	var err error = s.notRunning()
-	if !s.closing && !s.checkOnly && len(s.Workers) > 0 {
+	if s.travels() {
+		err = fault.New("task %s works on another machine, and messages do not travel", s.Task).WithHint("stop it, put the message into its brief, and run the plan again")
+	} else if !s.closing && !s.checkOnly && len(s.Workers) > 0 {
 		file, err = s.inbox().Put(message)
 	}
 	s.mu.Unlock()

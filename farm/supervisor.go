@@ -37,6 +37,9 @@ type supervisor struct {
 	// end cuts the run short. The cause is an ending, or an error of the machine.
 	end context.CancelCauseFunc
 
+	connect Connect
+	logEnd  int64 // how much of its machine's log a task on a fleet has in its own
+
 	inPane     string // the worker that lives in the run's herdr pane
 	waited     bool   // for a tree that another run had
 	hooksHeard bool
@@ -67,8 +70,8 @@ type ending struct {
 func (e ending) Error() string { return e.reason }
 
 // Supervise is the second of the two hidden commands. It hands a plan's run to coordinate,
-// and the verdict of a run with a thread to post.
-func Supervise(runDir string, coordinate func(context.Context, *Coordinator) (Ready, error), post Poster) error {
+// and the verdict of a run with a thread to post. Only a run on a fleet calls connect.
+func Supervise(runDir string, coordinate func(context.Context, *Coordinator) (Ready, error), post Poster, connect Connect) error {
 	syscall.CloseOnExec(lockFD)
 	taskLock, inherited := os.NewFile(lockFD, "lock"), os.NewFile(listenerFD, "listener")
 	defer taskLock.Close()
@@ -85,7 +88,7 @@ func Supervise(runDir string, coordinate func(context.Context, *Coordinator) (Re
 
 	ctx, end := context.WithCancelCause(context.Background())
 	defer end(nil)
-	s := &supervisor{Run: run, end: end, terminal: mux.NewTerminal(), masker: run.masker(), added: make(chan struct{})}
+	s := &supervisor{Run: run, end: end, connect: connect, terminal: mux.NewTerminal(), masker: run.masker(), added: make(chan struct{})}
 	if s.store, err = run.project.openStore(); err != nil {
 		return err
 	}
@@ -128,6 +131,8 @@ func (s *supervisor) see(ctx context.Context, coordinate func(context.Context, *
 		if err := s.coordinate(ctx, coordinate); err != nil {
 			return nil, err
 		}
+	case s.travels():
+		return s.travel(ctx)
 	default:
 		v, err := s.loop(ctx)
 		if err != nil || !s.inCopy() || s.Plan != "" {

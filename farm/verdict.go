@@ -2,6 +2,7 @@ package farm
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -56,6 +57,7 @@ type Verdict struct {
 	Reason      string  `json:"reason"`
 	Corrections int     `json:"corrections"`
 	Worker      string  `json:"worker"`
+	Machine     string  `json:"machine,omitempty"` // for a task on a fleet
 	Mux         string  `json:"mux"`
 	Pane        string  `json:"pane"`
 	Tree        string  `json:"tree"`
@@ -121,7 +123,7 @@ func UsageOf(spent worker.Usage) *Usage {
 func (r *Run) newVerdict(outcome Outcome, reason string) *Verdict {
 	v := &Verdict{
 		Task: r.Task, Run: r.ID, Outcome: outcome, Reason: reason, Corrections: r.round,
-		Worker: r.workerName(), Mux: r.Mux, Pane: r.pane,
+		Worker: r.workerName(), Machine: r.pulse.Machine, Mux: r.Mux, Pane: r.pane,
 		Gate:  GateRun{Command: r.Brief.Accept, Baseline: skipped},
 		Notes: append([]string{}, r.notes...), Changed: []string{}, Violations: []string{},
 		Seconds: math.Round((r.seconds+time.Since(r.launched).Seconds())*100) / 100,
@@ -194,6 +196,8 @@ func (r *Run) activity() string {
 		return "landing the work"
 	case r.Coordinates:
 		return "running its tasks"
+	case r.trip != nil:
+		return cmp.Or(r.pulse.Activity, "waiting for a machine")
 	case r.start == nil:
 		return "getting the tree and its baseline"
 	case r.turnDone || r.checkOnly:

@@ -34,7 +34,7 @@ func (p Project) receipts() gate.Receipts {
 
 // vouch leaves what the pre-commit gate needs to know of a judgment.
 func (s *supervisor) vouch(j judgment) error {
-	if j.outcome != Passed && j.outcome != Failed || j.cause == brief.Holdout || j.cause == brief.Strayed {
+	if j.outcome != Passed && j.outcome != Failed || j.cause == brief.Holdout || j.cause == brief.Strayed || s.travels() {
 		return nil
 	}
 	script, err := gate.Parse(s.Brief.Accept)

@@ -90,6 +90,9 @@ func (r *Run) follow(ctx context.Context, caller Caller) error {
 
 // Stop ends a run and every process of it. It leaves the working files as they are.
 func (r *Run) Stop(ctx context.Context) (*Verdict, error) {
+	if err := r.resumeTrip(); err != nil {
+		return nil, err
+	}
 	if r.live {
 		conn, err := r.call(request{Op: opStop})
 		if err == nil {
@@ -123,7 +126,7 @@ func (r *Run) Stop(ctx context.Context) (*Verdict, error) {
 		return nil, err
 	}
 	v := r.newVerdict(Stopped, "it was told to stop")
-	v.Next = r.command("resume")
+	v.Notes, v.Next = append(v.Notes, r.sweepRemote()...), r.command("resume")
 	if err := r.close(v); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -12,7 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/tidwall/gjson"
 
-	"farm/internal/text"
+	"farm/internal/snapshot"
 )
 
 // Steering is a file, or a part of one, that decides what an acceptance command
@@ -95,13 +94,21 @@ var toolSettings = map[string][]Steering{
 }
 
 // Steering lists the files under root that steer the script.
-func (s *Script) Steering(root string) []Steering {
-	finder := steeringFinder{root: root, followed: map[[2]string]bool{}}
+func (s *Script) Steering(root string) []Steering { return s.steeringAmong(root, folderFiles(root)) }
+
+// SteeringInTree is Steering for a tree that is not checked out at root.
+func (s *Script) SteeringInTree(root string, store *snapshot.Store, tree string) []Steering {
+	return s.steeringAmong(root, treeFiles{root, store, tree})
+}
+
+func (s *Script) steeringAmong(root string, files projectFiles) []Steering {
+	finder := steeringFinder{projectFiles: files, root: root, followed: map[[2]string]bool{}}
 	finder.script(s, ".")
 	return finder.found
 }
 
 type steeringFinder struct {
+	projectFiles
 	root     string
 	found    []Steering
 	followed map[[2]string]bool
@@ -114,19 +121,6 @@ func (f *steeringFinder) add(rules ...Steering) {
 			f.found = append(f.found, rule)
 		}
 	}
-}
-
-func (f *steeringFinder) locate(file string) string {
-	if path.IsAbs(file) {
-		return file
-	}
-	return filepath.Join(f.root, file)
-}
-
-// read returns "" for a file that is missing or no text, and so names no tool.
-func (f *steeringFinder) read(file string) string {
-	content, _ := text.ReadFile(f.locate(file), 1<<20)
-	return content
 }
 
 func (f *steeringFinder) script(script *Script, dir string) {
@@ -145,22 +139,6 @@ func (f *steeringFinder) script(script *Script, dir string) {
 			f.command(words[inline], c.dir)
 		}
 	}
-}
-
-// isScript is false for a file that is yet to be written, and for a compiled
-// program. Those are the task's product, not its judge.
-func (f *steeringFinder) isScript(file string) bool {
-	if info, err := os.Stat(f.locate(file)); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	content, err := os.Open(f.locate(file))
-	if err != nil {
-		return false
-	}
-	defer content.Close()
-	start := make([]byte, 512)
-	n, _ := content.Read(start) // An empty file is a script.
-	return !slices.Contains(start[:n], 0)
 }
 
 // firstVisit keeps makefiles and package scripts that call each other from being followed for ever.

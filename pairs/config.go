@@ -27,6 +27,7 @@ type Config struct {
 	Gates      map[string]Gate
 	Worktree   Worktree
 	Limits     Limits
+	Fleet      Fleet // zero where there is none
 }
 
 // Gate is a check that the pre-commit hook runs.

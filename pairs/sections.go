@@ -35,6 +35,7 @@ func (c *Config) userOnlySections() fields {
 		"mux":     into(&c.Mux, parseMux),
 		"pairs":   into(&c.Rules, parsePairs),
 		"auto":    into(&c.Candidates, parseCandidates),
+		"fleet":   into(&c.Fleet, parseFleet),
 		"workers": func(e entry) error { return e.each(c.readWorker) },
 	}
 }

@@ -152,6 +152,14 @@ func (e entry) text() (string, error) {
 	return s, nil
 }
 
+func (e entry) flag() (bool, error) {
+	b, ok := e.value.(bool)
+	if !ok {
+		return false, e.wrongType("true or false").WithHint("write it without quotes")
+	}
+	return b, nil
+}
+
 func (e entry) list() ([]string, error) {
 	hint := fmt.Sprintf(`write it as %s = ["...", "..."]`, e.key[len(e.key)-1:])
 	items, ok := e.value.([]any)

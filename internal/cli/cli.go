@@ -82,8 +82,10 @@ func Main(args []string) int {
 	return (&console{ctx: context.Background(), out: os.Stdout, json: slices.Contains(flags, "--json")}).main(args)
 }
 
-func (c *console) main(args []string) int {
-	err := run(c, args)
+func (c *console) main(args []string) int { return c.exit(run(c, args)) }
+
+// exit reports how a command has ended, and returns its status.
+func (c *console) exit(err error) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
@@ -95,7 +97,7 @@ func (c *console) main(args []string) int {
 }
 
 func run(c *console, args []string) error {
-	if hidden, ok := hiddenCommand(args); ok {
+	if hidden, ok := hiddenCommand(c, args); ok {
 		return hidden(args[1])
 	}
 	if c.json && c.relay == nil && slices.Contains(args, "--version") {
@@ -109,16 +111,9 @@ func run(c *console, args []string) error {
 		return err
 	}
 	complete(parser)
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	parsed, err := parser.Parse(args)
+	parsed, err := parse(parser, args)
 	if err != nil {
-		command := "farm"
-		if failed, ok := errors.AsType[*kong.ParseError](err); ok && failed.Context != nil && failed.Context.Selected() != nil {
-			command = failed.Context.Selected().FullPath()
-		}
-		return fault.New("%s", text.Line(withoutCredentials(err.Error(), args), 500)).WithHint("see `%s --help`", command)
+		return err
 	}
 	c.json = all.JSON
 	if err := parsed.BindToProvider(func() (farm.Project, error) { return farm.Open(all.Dir) }); err != nil {
@@ -148,15 +143,30 @@ func onlyCommand(args []string) kong.Option {
 	return kong.IgnoreFields(`^commands\.(` + strings.Join(others, "|") + `)$`)
 }
 
+func parse(parser *kong.Kong, args []string) (*kong.Context, error) {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		command := parser.Model.Name
+		if failed, ok := errors.AsType[*kong.ParseError](err); ok && failed.Context != nil && failed.Context.Selected() != nil {
+			command = failed.Context.Selected().FullPath()
+		}
+		return nil, fault.New("%s", text.Line(withoutCredentials(err.Error(), args), 500)).WithHint("see `%s --help`", command)
+	}
+	return parsed, nil
+}
+
 // hiddenCommand finds the commands that farm runs of itself. Each takes one
 // path, and none pays for building the parser.
-func hiddenCommand(args []string) (func(path string) error, bool) {
+func hiddenCommand(c *console, args []string) (func(path string) error, bool) {
 	if len(args) != 2 {
 		return nil, false
 	}
 	command, ok := map[string]func(string) error{
 		farm.DetachCommand:    farm.Detach,
-		farm.SuperviseCommand: func(runDir string) error { return farm.Supervise(runDir, plan.Coordinate, postVerdict) },
+		farm.SuperviseCommand: func(runDir string) error { return farm.Supervise(runDir, plan.Coordinate, postVerdict, c.connect) },
 		farm.WindowCommand:    showWindow,
 		mux.ShellCommand:      mux.BecomeShell,
 		worker.SignalCommand: func(runDir string) error {

@@ -25,6 +25,8 @@ type console struct {
 	relay func(line string)
 	// all asks for every task of a plan.
 	all bool
+	// connect is nil but in farm-fleet.
+	connect farm.Connect
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

@@ -12,6 +12,7 @@ import (
 	"farm/farm"
 	"farm/internal/fault"
 	"farm/internal/forum"
+	"farm/internal/git"
 )
 
 type forumCmd struct {
@@ -93,7 +94,7 @@ func showDelivery[Result any](c *console, result Result, outcome forum.Outcome, 
 // withoutCredentials is for a message that may quote an argument, such as a forum's URL in the wrong place.
 func withoutCredentials(message string, args []string) string {
 	for _, arg := range args {
-		message = strings.ReplaceAll(message, arg, forum.WithoutCredentials(arg))
+		message = strings.ReplaceAll(message, arg, git.URL(arg).String())
 	}
 	return message
 }

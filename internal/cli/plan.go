@@ -25,7 +25,7 @@ type runCmd struct {
 
 func (*runCmd) Help() string {
 	return "The same command goes on with a plan that was stopped. --budget is for the whole plan.\n\n" +
-		example("farm run logger.toml -j 8", "farm run fix-parser fix-docs")
+		example("farm run logger.toml -j 8", "farm run fix-parser fix-docs", "farm run logger.toml --fleet -j 100")
 }
 
 func (cmd *runCmd) Run(c *console, project farm.Project) error {
@@ -77,7 +77,7 @@ func planTable(runDir string) func() string {
 		counts, running := plan.Progress(runDir)
 		var rows [][]string
 		for _, row := range running {
-			rows = append(rows, []string{"  " + row.Task, row.Worker, seconds(row.Seconds), dollars(row.CostUSD), row.Reason})
+			rows = append(rows, []string{"  " + row.Task, workerOf(row), seconds(row.Seconds), dollars(row.CostUSD), row.Reason})
 		}
 		return table(rows...) + "  " + describeCounts(counts)
 	}

@@ -52,7 +52,7 @@ func describeStatus(status farm.Status) string {
 	rows := [][]string{{"TASK", "STATE", "LIVENESS", "ROUND", "WORKER", "PANE", "TIME", "COST", "LAST ACTIVITY", "NEXT"}}
 	for _, row := range status.Tasks {
 		rows = append(rows, []string{
-			row.Task, string(row.State), string(row.Liveness), strconv.Itoa(row.Round), row.Worker, cmp.Or(row.Pane, "-"), seconds(row.Seconds),
+			row.Task, string(row.State), string(row.Liveness), strconv.Itoa(row.Round), workerOf(row), cmp.Or(row.Pane, "-"), seconds(row.Seconds),
 			dollars(row.CostUSD), time.Since(row.LastActivity).Round(time.Second).String() + " ago", row.Next,
 		})
 	}
@@ -60,4 +60,12 @@ func describeStatus(status farm.Status) string {
 		return table(rows...) + "--all lists the older tasks too\n"
 	}
 	return table(rows...)
+}
+
+// workerOf also says where a task on a fleet is.
+func workerOf(row farm.Row) string {
+	if row.Machine == "" {
+		return row.Worker
+	}
+	return row.Worker + " on " + row.Machine
 }

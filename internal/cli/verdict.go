@@ -91,6 +91,7 @@ func describeVerdict(v *farm.Verdict) string {
 	fmt.Fprintf(&out, "%s: %s (%s, %s, %s%s)\n", v.Task, paint(v.Outcome), plain(v.Worker),
 		count(v.Corrections, "correction"), seconds(v.Seconds), describeUsage(v.Usage))
 	line("reason", v.Reason)
+	line("machine", v.Machine)
 	line("changed", listOf(v.Changed, v.ChangedCount))
 	line("", v.Diffstat)
 	line("violations", listOf(v.Violations, v.ViolationsCount))

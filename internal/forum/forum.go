@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"farm/internal/fault"
+	"farm/internal/git"
 	"farm/internal/text"
 )
 
@@ -44,7 +45,7 @@ func (f *Forum) path(parts ...string) string { return filepath.Join(f.dir, filep
 func load(stateHome, alias string) (*Forum, error) {
 	f := &Forum{Alias: alias, dir: filepath.Join(forumsFolder(stateHome), alias)}
 	err := readJSON(f.path(settingsFile), &f.settings)
-	f.URL = WithoutCredentials(f.settings.URL)
+	f.URL = git.URL(f.settings.URL).String()
 	return f, err
 }
 

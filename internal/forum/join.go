@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"farm/internal/fault"
+	"farm/internal/git"
 	"farm/internal/text"
 )
 
@@ -41,10 +42,10 @@ func Join(ctx context.Context, stateHome, root string, request JoinRequest) (*Wo
 	if err != nil {
 		return nil, Outcome{}, err
 	}
-	if f.URL != "" && f.URL != WithoutCredentials(address) && !request.Force {
+	if f.URL != "" && f.URL != git.URL(address).String() && !request.Force {
 		return nil, Outcome{}, fault.New("the alias %s stands for %s", alias, f.URL).WithHint("choose another --alias; if the forum has moved, add --force")
 	}
-	f.URL, f.settings = WithoutCredentials(address), settings{URL: address, Name: cmp.Or(f.settings.Name, request.Name)}
+	f.URL, f.settings = git.URL(address).String(), settings{URL: address, Name: cmp.Or(f.settings.Name, request.Name)}
 	w, err := f.workspace(root)
 	if err := cmp.Or(err, os.MkdirAll(forumsFolder(stateHome), 0o700)); err != nil {
 		return nil, Outcome{}, err

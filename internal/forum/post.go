@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"farm/internal/fault"
+	"farm/internal/git"
 	"farm/internal/text"
 )
 
@@ -46,7 +47,7 @@ func (w *Workspace) SetClosed(ctx context.Context, id string, closed bool) Recei
 	})
 }
 
-func (w *Workspace) clean(s string) string { return w.hideCredentials(w.Masker.Clean(s)) }
+func (w *Workspace) clean(s string) string { return git.URL(w.settings.URL).Hide(w.Masker.Clean(s)) }
 
 // publish keeps the record before it uses the network, unless composing it takes news from the remote.
 func (w *Workspace) publish(ctx context.Context, compose func() (record, error)) Receipt {

@@ -28,10 +28,12 @@ import (
 
 // Request asks to run a plan.
 type Request struct {
-	Targets []string `arg:"" predictor:"task" sep:"none" name:"plan" help:"A plan's TOML file, or the names of tasks whose briefs exist."`
-	Jobs    *int     `short:"j" placeholder:"N" help:"How many tasks run at once. Default: the plan's max_parallel, or 4."`
-	NoLand  bool     `help:"Merge and check, but leave the working files alone until 'farm land'."`
-	Fresh   bool     `help:"Also repeat the tasks that have passed."`
+	Targets            []string `arg:"" predictor:"task" sep:"none" name:"plan" help:"A plan's TOML file, or the names of tasks whose briefs exist."`
+	Jobs               *int     `short:"j" placeholder:"N" help:"How many tasks run at once. Default: the plan's max_parallel, or 4."`
+	NoLand             bool     `help:"Merge and check, but leave the working files alone until 'farm land'."`
+	Fresh              bool     `help:"Also repeat the tasks that have passed."`
+	Fleet              bool     `help:"Run the tasks on the machines that [fleet] in your config names."`
+	IncludeUncommitted bool     `help:"With --fleet: also send uncommitted and untracked files. Ignored files never leave."`
 	farm.Settings
 }
 
@@ -47,6 +49,7 @@ type Plan struct {
 
 	config pairs.Config
 	file   string
+	fleet  *farm.FleetTerms
 }
 
 // Task is one task of a plan.
@@ -82,6 +85,9 @@ func Load(project farm.Project, q Request) (*Plan, error) {
 		return nil, err
 	}
 	plan := &Plan{config: config, Again: text.ShellWords(append([]string{"farm", "run"}, q.Targets...)...)}
+	if err := plan.choosePlace(&q); err != nil {
+		return nil, err
+	}
 	written, path, err := plan.read(project.Root, q.Targets)
 	if err != nil {
 		return nil, err
@@ -119,6 +125,23 @@ func Load(project farm.Project, q Request) (*Plan, error) {
 		}
 	}
 	return plan, worktree.CheckSupplies(context.Background(), project.Root, config.Worktree, strings.Join(append(commands, plan.Accept), "\n"))
+}
+
+// choosePlace deals with the flags that send a plan to a fleet.
+func (p *Plan) choosePlace(q *Request) error {
+	switch {
+	case !q.Fleet && q.IncludeUncommitted:
+		return fault.New("--include-uncommitted is for a plan on a fleet").WithHint("add --fleet, or drop it: a local plan always starts from your files as they are")
+	case !q.Fleet:
+		return nil
+	case q.Mux != "" && q.Mux != mux.None:
+		return fault.New("on a fleet, each machine chooses where its workers are shown").WithHint("drop --mux")
+	}
+	q.Mux, p.fleet, p.Again = mux.None, &farm.FleetTerms{Uncommitted: q.IncludeUncommitted}, p.Again+" --fleet"
+	if q.IncludeUncommitted {
+		p.Again += " --include-uncommitted"
+	}
+	return nil
 }
 
 // read returns the plan as written, and the path of its file, if it has one.
@@ -164,7 +187,7 @@ func (p *Plan) freeze(project farm.Project, settings farm.Settings, e entry, pla
 	}
 	q := farm.Request{
 		BriefRequest: farm.BriefRequest{Task: e.Name, Goal: e.Goal, Context: e.Context, Allow: e.Allow, Deny: e.Deny, Accept: e.Accept, ReadOnly: e.ReadOnly, Force: true},
-		Settings:     settings, Holdout: e.Holdout,
+		Settings:     settings, Holdout: e.Holdout, Fleet: p.fleet,
 	}
 	if missing := q.Missing(); e.Brief == "" && len(missing) > 0 {
 		return Task{}, fault.New("it lacks %s", strings.ReplaceAll(strings.Join(missing, " and "), "--", "")).WithHint(`give goal, allow and accept, or brief = "FILE"`)
@@ -211,7 +234,7 @@ const (
 // Start starts the plan, or goes on with it.
 func (p *Plan) Start(project farm.Project, q Request) (*farm.Run, error) {
 	return project.StartPlan(farm.PlanRequest{
-		Name: p.Name, File: p.file, Config: p.config, BudgetUSD: *cmp.Or(q.Budget, new(0.0)), NoLand: q.NoLand, Fresh: q.Fresh,
+		Name: p.Name, File: p.file, Config: p.config, BudgetUSD: *cmp.Or(q.Budget, new(0.0)), NoLand: q.NoLand, Fresh: q.Fresh, Fleet: p.fleet,
 		Write: func(dir string) error {
 			return errors.Join(os.RemoveAll(filepath.Join(dir, statesFile)), os.RemoveAll(answersFile(dir, false)),
 				renameio.WriteFile(filepath.Join(dir, planFile), farm.Encode(p), 0o600))

@@ -144,7 +144,7 @@ func (m *merger) firstRed(ctx context.Context, candidate snapshot.Snapshot, batc
 }
 
 func (m *merger) sendBack(t *task, command string, result gate.Result, why string) error {
-	if err := m.SendBack(t.run, m.tree, command, result); err != nil {
+	if err := m.SendBack(t.run, t.Spec, m.tree, command, result); err != nil {
 		return err
 	}
 	v, err := t.run.Verdict()

@@ -38,6 +38,8 @@ type task struct {
 	next     func() error
 	notUntil time.Time
 	retries  int
+	// moves counts the retries on a fleet that have been reported.
+	moves    int
 	spent    worker.Usage
 	question string
 	landed   bool
@@ -237,6 +239,7 @@ func (s *scheduler) pickUp(ctx context.Context, t *task) error {
 		return s.watch(ctx, t)
 	case v.Outcome == farm.Passed:
 		t.run, t.spent = last, last.Spent()
+		s.reportMoves(t, last.Retries())
 		landed, err := s.HasLanded(last)
 		if t.landed = landed; err != nil {
 			return err

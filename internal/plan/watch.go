@@ -23,6 +23,7 @@ func (s *scheduler) watch(ctx context.Context, t *task) error {
 		s.post(ctx, func() error {
 			s.running--
 			t.run, t.spent, t.question = own, own.Spent(), ""
+			s.reportMoves(t, own.Retries())
 			s.passOnQuestions()
 			if err != nil { // Its baseline or its setup was refused.
 				return s.set(t, farm.Blocked, err.Error())
@@ -37,14 +38,15 @@ func (s *scheduler) watch(ctx context.Context, t *task) error {
 func (s *scheduler) await(ctx context.Context, t *task, run *farm.Run) (*farm.Verdict, error) {
 	allowed, stop := context.WithCancel(ctx)
 	defer stop()
-	question := ""
+	question, moves := "", 0
 	report := func() {
-		spent, asks := run.Spent(), run.Question()
-		if asks == question && s.BudgetUSD == 0 {
+		spent, asks, retries := run.Spent(), run.Question(), run.Retries()
+		if asks == question && len(retries) <= moves && s.BudgetUSD == 0 {
 			return
 		}
-		question = asks
+		question, moves = asks, len(retries)
 		s.post(ctx, func() error {
+			s.reportMoves(t, retries)
 			if t.spent, t.question = spent, asks; s.overBudget() {
 				stop()
 			}
@@ -65,6 +67,20 @@ func (s *scheduler) await(ctx context.Context, t *task, run *farm.Run) (*farm.Ve
 		return run.Stop(context.WithoutCancel(ctx))
 	}
 	return run.Verdict()
+}
+
+// reportMoves tells of each time that a fleet has given a task to another machine.
+func (s *scheduler) reportMoves(t *task, retries []string) {
+	for ; t.moves < len(retries); t.moves++ {
+		s.Say("%s: %s", t.name, retries[t.moves])
+		s.noteRetry(t, retries[t.moves])
+	}
+}
+
+func (s *scheduler) noteRetry(t *task, retry string) {
+	if len(s.notes) < 10 {
+		s.notes = append(s.notes, t.name+": "+retry)
+	}
 }
 
 // passOnQuestions makes the plan ask for a person while any of its workers does.
@@ -92,9 +108,7 @@ func (s *scheduler) ended(t *task, v *farm.Verdict) error {
 	case failed && t.retries < t.Retry:
 		t.retries++
 		t.notUntil, t.next = time.Now().Add(t.RetryDelay), func() error { return s.Continue(t.run, t.Spec) }
-		if len(s.notes) < 10 {
-			s.notes = append(s.notes, fmt.Sprintf("%s: retry %d of %d", t.name, t.retries, t.Retry))
-		}
+		s.noteRetry(t, fmt.Sprintf("retry %d of %d", t.retries, t.Retry))
 		s.Say("%s: retry %d of %d in %s: %s", t.name, t.retries, t.Retry, t.RetryDelay, v.Reason)
 		return s.note(t, waiting, "")
 	case v.Outcome == farm.WorkerError && exhausted().MatchString(v.Reason):

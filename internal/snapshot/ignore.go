@@ -31,6 +31,43 @@ func isLitter(name string) bool {
 // IsEnvFile reports whether name is .env or one of its variants.
 func IsEnvFile(name string) bool { return name == ".env" || strings.HasPrefix(name, ".env.") }
 
+// Admit reports whether a snapshot under these rules could show a change that was made elsewhere.
+func (r Rules) Admit(change Change) bool {
+	if !slices.Contains([]Mode{Absent, Regular, Executable, Symlink}, change.New.Mode) {
+		return false
+	}
+	if change.Old.Exists() {
+		return true
+	}
+	var in patterns
+	dir := ""
+	for name := range strings.SplitSeq(change.Path, "/") {
+		in = r.enter(in, dir)
+		path := dir + name
+		if isOmitted(dir, name) || isLitter(name) || in.ignore(path, name, path != change.Path, r.FoldCase) {
+			return false
+		}
+		dir = path + "/"
+	}
+	return true
+}
+
+// enter adds a folder's own patterns to those that it inherits.
+func (r Rules) enter(inherited patterns, dir string) patterns {
+	if excludes, isRepo := r.Repos[dir]; isRepo {
+		inherited = patterns{}.with(dir, excludes, r.FoldCase)
+	}
+	if file, ok := r.Files[dir]; ok && dir != ownFolder {
+		inherited = inherited.with(dir, file, r.FoldCase)
+	}
+	return inherited
+}
+
+// isOmitted names what no snapshot has, tracked or not.
+func isOmitted(dir, name string) bool {
+	return name == ".git" || dir == ownFolder && dir+name != ConfigFile
+}
+
 // pattern is one line of an ignore file, as gitignore(5) reads it.
 type pattern struct {
 	dir         string // of the file that holds it

@@ -11,7 +11,7 @@ import (
 
 // Commit wraps a tree in a commit. The same arguments always give the same commit.
 func (s *Store) Commit(tree, message string, parents ...string) (string, error) {
-	args := []string{"commit-tree", "-m", message, tree}
+	args := []string{"commit-tree", tree}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
@@ -19,7 +19,8 @@ func (s *Store) Commit(tree, message string, parents ...string) (string, error) 
 	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
 		committer.Env = slices.Concat(committer.Env, []string{role + "NAME=farm", role + "EMAIL=farm@localhost", role + "DATE=@1000000000 +0000"})
 	}
-	return committer.Lookup(args...)
+	commit, err := committer.Feed(strings.NewReader(message+"\n"), args...)
+	return strings.TrimSpace(commit), err
 }
 
 // Objects is the folder from which another repository can borrow the store's objects.

@@ -135,12 +135,7 @@ func (w *walk) enter(in scope, names []string) *scope {
 	}
 	w.mu.RLock()
 	defer w.mu.RUnlock()
-	if excludes, isRepo := w.rules.Repos[in.dir]; isRepo {
-		in.patterns = patterns{}.with(in.dir, excludes, w.rules.FoldCase)
-	}
-	if file, ok := w.rules.Files[in.dir]; ok && in.dir != ownFolder {
-		in.patterns = in.patterns.with(in.dir, file, w.rules.FoldCase)
-	}
+	in.patterns = w.rules.enter(in.patterns, in.dir)
 	return &in
 }
 
@@ -190,8 +185,7 @@ func (w *walk) classify(in *scope, name string, kid *node) standing {
 	if kid.isFolder() {
 		key += "/"
 	}
-	if name == ".git" || kid.mode() == Absent || in.dir == ownFolder && path != ConfigFile ||
-		kid.isFolder() && w.root+"/"+path == w.skip {
+	if isOmitted(in.dir, name) || kid.mode() == Absent || kid.isFolder() && w.root+"/"+path == w.skip {
 		return omitted
 	}
 	tracked := w.isTracked(key) || kid.isFolder() && w.isTracked(path) // a submodule is tracked like a file
