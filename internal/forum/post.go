@@ -77,6 +77,9 @@ func (w *Workspace) publish(ctx context.Context, compose func() (record, error))
 			return nil // The process that had the lock before has sent it.
 		}
 		return x.syncIf(ctx, func() error {
+			if x.Received == 0 {
+				return nil
+			}
 			_, err := compose()
 			if refusal, refused := errors.AsType[*fault.Error](err); refused && x.isWaiting(r.ID) { // Its thread has been closed.
 				return cmp.Or(os.Remove(x.outboxFile(r.ID)), error(&undelivered{Invalid, refusal}))
