@@ -33,7 +33,8 @@ func Open() (*Tab, error) {
 		chromedp.NoSandbox, // It cannot start as root, or in most containers.
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("accept-lang", "en-US"))
+		chromedp.Flag("accept-lang", "en-US"),
+		chromedp.Flag("force-prefers-reduced-motion", true)) // Without a GPU, a spinner takes a core.
 	browser, endBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(browser)
 	tab := &Tab{ctx: ctx, Close: func() { closeTab(); endBrowser() }}
@@ -67,7 +68,7 @@ func Eval[Value any](t *Tab, expression string) (Value, error) {
 func (t *Tab) Await(condition string) error {
 	_, err := Eval[bool](t, fmt.Sprintf(`(async () => {
 		for (const end = Date.now() + %d; !(%s); await new Promise(requestAnimationFrame)) {
-			if (Date.now() > end) throw Error('the page shows:\n' + document.body.innerText.slice(0, 3000));
+			if (Date.now() > end) throw Error('the page shows: ' + document.body.innerText.replace(/\s+/g, ' ').slice(0, 2000));
 		}
 		return true;
 	})()`, patience.Milliseconds(), condition))

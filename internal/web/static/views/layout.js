@@ -4,24 +4,29 @@ export const idOf = node => `node-${node.task}`;
 
 // More edges than this would hide the tasks.
 const mostEdges = 40;
+// Up to this many tasks of one box may each have an edge to the same place.
+const few = 6;
 
 const names = items => [...new Set(items)].sort().join(' ');
 
 // Ways to tell which tasks belong together, from the exact to the coarse.
 const groupings = [
   node => names(node.needs.map(idOf)),
-  node => names(node.needs.map(need => need.group.id)),
+  node => names(node.needs.map(need => need.group.nodes.length > few ? need.group.id : idOf(need))),
   node => node.stage,
 ];
 
 // arrange takes tasks in an order in which they can run, and groups them as exactly as can still be read.
 export function arrange(nodes) {
   for (const node of nodes) node.stage = node.needs.reduce((stage, need) => Math.max(stage, need.stage + 1), 0);
+  const staged = nodes.toSorted((a, b) => a.stage - b.stage);
+  let groups;
   for (const keyOf of groupings) {
-    const groups = groupBy(nodes, keyOf);
+    groups = groupBy(staged, keyOf);
     const edges = groups.flatMap(edgesInto);
-    if (edges.length <= mostEdges || keyOf === groupings.at(-1)) return {groups, edges};
+    if (edges.length <= mostEdges) return {groups, edges};
   }
+  return {groups, edges: groups.slice(1).map((group, i) => ({from: groups[i].id, to: group.id, isPartial: group.nodes.length + groups[i].nodes.length > 2}))};
 }
 
 function groupBy(nodes, keyOf) {
@@ -35,7 +40,7 @@ function groupBy(nodes, keyOf) {
   for (const group of groups.values()) {
     if (group.nodes.length === 1) group.id = idOf(group.nodes[0]); // It is drawn without a box.
   }
-  return [...groups.values()].sort((a, b) => a.stage - b.stage);
+  return [...groups.values()];
 }
 
 function edgesInto({id: to, nodes}) {
@@ -43,7 +48,7 @@ function edgesInto({id: to, nodes}) {
     const distinct = [...new Set(needs)];
     const allNeedTheSame = needs.length === distinct.length * nodes.length;
     const starts = allNeedTheSame ? ends(distinct) : [];
-    return starts.length > 0 && starts.length <= 6 ? starts.map(from => ({from, to})) : {from: source.id, to, isPartial: true};
+    return starts.length > 0 && starts.length <= few ? starts.map(from => ({from, to})) : {from: source.id, to, isPartial: true};
   });
 }
 
