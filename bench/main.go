@@ -2,8 +2,8 @@
 //
 //	go run ./bench [-samples N] [SUITE...]
 //
-// It needs git and npm. A missed target is a result, not an error: it fails
-// only when a sample did not do its work.
+// It needs git and npm, and for the viewer Chromium. A missed target is a result,
+// not an error: it fails only when a sample did not do its work.
 package main
 
 import (
@@ -24,6 +24,7 @@ var suites = map[string]func(*lab) error{
 	"forum":    forumSuite,
 	"hook":     hookSuite,
 	"memory":   memorySuite,
+	"viewer":   viewerSuite,
 }
 
 // labVariable hands the prepared folder to the timing phase, which is this program again.

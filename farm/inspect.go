@@ -51,17 +51,15 @@ type Inspection struct {
 	Tags     []string       `json:"tags,omitempty"`
 	Boundary brief.Boundary `json:"boundary"`
 	// Verdict is nil for a run that was refused.
-	Verdict  *Verdict     `json:"verdict"`
-	Baseline *gate.Result `json:"baseline"`
-	Rounds   []Round      `json:"rounds"`
-	Timeline []Moment     `json:"-"`
+	Verdict  *Verdict `json:"verdict"`
+	Rounds   []Round  `json:"rounds"`
+	Timeline []Moment `json:"-"`
 }
 
 // Round is the worker's first try or a correction, with the last gate that judged it.
 type Round struct {
-	Worker string       `json:"worker"`
-	Usage  *Usage       `json:"usage"`
-	Gate   *gate.Result `json:"gate"`
+	Usage *Usage       `json:"usage"`
+	Gate  *gate.Result `json:"gate"`
 
 	spent worker.Usage
 }
@@ -92,7 +90,7 @@ func (r *Run) Inspect() (Inspection, error) {
 	}
 	seen := Inspection{
 		Entry: r.entry(), Began: r.Began, Latest: r.project.latestID(r.Task) == r.ID, Tags: r.Tags, Boundary: r.Brief.Boundary,
-		Baseline: r.baseline, Rounds: r.roundsOf(events),
+		Rounds: r.roundsOf(events),
 	}
 	if _, err := r.project.RunOf(r.Task, r.Previous); err == nil {
 		seen.Previous = r.Previous
@@ -117,8 +115,6 @@ func (r *Run) roundsOf(events []Event) []Round {
 			continue
 		}
 		switch round := &rounds[e.Round]; e.Kind {
-		case TurnStarted, TurnEnded:
-			round.Worker = e.Worker
 		case Spent:
 			round.spent = round.spent.Plus(*e.Usage)
 			round.Usage = UsageOf(round.spent)
@@ -137,6 +133,8 @@ func (e Event) moment() Moment {
 		m.Usage = UsageOf(*e.Usage)
 	case e.Verdict != nil:
 		m.Outcome, m.Text = e.Verdict.Outcome, e.Verdict.Reason
+	case e.Post != nil:
+		m.Text = e.Post.Note
 	case e.Error != nil:
 		m.Text = e.Error.Message
 	}

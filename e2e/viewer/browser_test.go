@@ -262,7 +262,8 @@ func TestPlanAndBoard(t *testing.T) {
 	b.lists(".node:not([data-tone=idle], [data-tone=off])", `node => node.textContent + ' ' + node.dataset.tone`, "good good,bad bad,held ask")
 	b.lists(".stage", `stage => stage.querySelectorAll('.node').length`, "2,2,98,98")
 	b.lists(".edges path", `edge => edge.hasAttribute('data-partial')`, "false,false,false,true")
-	b.holds(`[...document.querySelectorAll('.node span')].every(name => name.scrollWidth <= name.clientWidth)`)
+	// Each name is whole, on one line.
+	b.holds(`[...document.querySelectorAll('.node span')].every(name => name.offsetHeight < 24)`)
 	b.click("#node-bad")
 	b.sees(".chosen", "Needed bylast")
 	b.click(".chosen .runs a")

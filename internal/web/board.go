@@ -19,12 +19,12 @@ const (
 
 type board struct {
 	// Sections hold the tasks that the filter lets through. The other fields count all.
-	Sections map[string]part[farm.Entry] `json:"sections"`
-	Counts   map[string]int              `json:"counts"`
-	States   map[farm.Outcome]int        `json:"states"`
-	Workers  map[string]int              `json:"workers"`
-	Day      spending                    `json:"day"`
-	Ever     spending                    `json:"ever"`
+	Sections map[string]part[*farm.Entry] `json:"sections"`
+	Counts   map[string]int               `json:"counts"`
+	States   map[farm.Outcome]int         `json:"states"`
+	Workers  map[string]int               `json:"workers"`
+	Day      spending                     `json:"day"`
+	Ever     spending                     `json:"ever"`
 }
 
 type spending struct {
@@ -57,10 +57,12 @@ func (s *Server) board(q query) (board, error) {
 	if err != nil {
 		return board{}, err
 	}
-	b := board{Sections: map[string]part[farm.Entry]{}, Counts: map[string]int{}, States: map[farm.Outcome]int{}, Workers: map[string]int{}}
+	b := board{Sections: map[string]part[*farm.Entry]{}, Counts: map[string]int{}, States: map[farm.Outcome]int{}, Workers: map[string]int{}}
 	b.Day, b.Ever = spent(entries)
-	shown, words := map[string][]farm.Entry{}, strings.Fields(strings.ToLower(q.Get("q")))
-	for _, entry := range append(entries, s.held(entries)...) {
+	shown, words := map[string][]*farm.Entry{}, strings.Fields(strings.ToLower(q.Get("q")))
+	entries = append(entries, s.held(entries)...)
+	for i := range entries {
+		entry := &entries[i]
 		if entry.Replaced {
 			continue
 		}
@@ -75,7 +77,7 @@ func (s *Server) board(q query) (board, error) {
 	delete(b.Workers, "")
 	// Work stands still for an approval, so those come first.
 	urgency := map[farm.Outcome]int{farm.NeedsApproval: 1}
-	slices.SortStableFunc(shown[needsYou], func(a, b farm.Entry) int { return cmp.Compare(urgency[b.State], urgency[a.State]) })
+	slices.SortStableFunc(shown[needsYou], func(a, b *farm.Entry) int { return cmp.Compare(urgency[b.State], urgency[a.State]) })
 	for section, atFirst := range map[string]int{needsYou: 10, running: 50, finished: 50} {
 		most, err := q.number(section, atFirst)
 		if err != nil {
@@ -121,7 +123,7 @@ func (q query) admits(filter, value string) bool {
 	return q.Get(filter) == "" || q.Get(filter) == value
 }
 
-func mentions(entry farm.Entry, words []string) bool {
+func mentions(entry *farm.Entry, words []string) bool {
 	if len(words) == 0 {
 		return true
 	}

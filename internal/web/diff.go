@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	diffPageLines = 1000
+	diffPageLines = 500
 	diffLineBytes = 2 << 10
 	diffFiles     = 500
 )

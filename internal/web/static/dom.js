@@ -18,7 +18,7 @@ export function h(selector, ...children) {
 
 const isShown = value => value !== false && value !== null && value !== undefined;
 
-const handlers = ['onclick', 'oninput', 'onchange', 'onpointerover', 'onfocus'];
+const handlers = ['onclick', 'oninput', 'onchange'];
 
 function setAttribute(element, name, value) {
   if (handlers.includes(name)) element[name] = value;

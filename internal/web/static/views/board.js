@@ -8,8 +8,8 @@ const sections = ['needs_you', 'running', 'finished'];
 
 export async function board({params}) {
   const data = await read('api/board', params);
-  const title = (data.counts.needs_you ? `(${data.counts.needs_you}) ` : '') + t('view.board');
-  const heading = h('h1.unseen', t('view.board'));
+  const title = t('view.board');
+  const heading = h('h1.unseen', title);
   if (!Object.keys(data.counts).length) {
     return {title, content: [heading, h('.card', nothing(t('board.empty'), command('farm dispatch --help')))]};
   }

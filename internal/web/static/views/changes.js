@@ -6,12 +6,19 @@ import {duration, t} from '../words.js';
 
 export const roundName = n => n ? t('round.correction', {n}) : t('round.first');
 
+// lastGate is the gate that the verdict rests on. A merge or a landing may have run one since the last round's.
+export function lastGate({verdict, rounds}) {
+  const {exit_code: code = null, output} = verdict?.gate ?? {};
+  const own = rounds.findLast(round => round.gate)?.gate;
+  if (code === null) return null;
+  return own?.exit_code === code ? own : {state: code ? 'red' : 'green', exit_code: code, output};
+}
+
 let shownAddress;
 
 export async function changes(run, {round = '', at}, ask) {
   const diff = await ask('diff', {round, at});
-  const gate = (round ? run.rounds[round] : run.rounds.findLast(round => round.gate))?.gate;
-  const gateOutput = round ? gate?.output : run.verdict?.gate.output;
+  const gate = round ? run.rounds[round]?.gate : lastGate(run);
   const options = run.rounds.map(({gate}, i) => [String(i), [sign(gate ? toneOf(gate.state) : 'idle'), roundName(i)], here({round: i, at: null, file: null})]);
   const caption = t('diff.lines', {from: diff.at + 1, to: Math.min(diff.at + diff.step, diff.size), n: diff.size});
   const pages = (diff.size > diff.step || diff.at > 0) && pager(diff, caption, Math.floor(Math.max(diff.size - 1, 0) / diff.step) * diff.step);
@@ -19,7 +26,7 @@ export async function changes(run, {round = '', at}, ask) {
     h('.toolbar',
       run.worker !== 'plan' && choices('segments', t('round.label'), round, [['', t('round.all'), here({round: null, at: null, file: null})], ...options]),
       run.latest && command(`farm diff ${run.task}${round && ` --round ${Number(round)}`}`)),
-    Boolean(gate || gateOutput) && card([t('event.gated'), gate && [gatePill(gate), h('span.dim', duration(gate.seconds))]], output(gateOutput || t('gate.silent'))),
+    gate && card([t('event.gated'), gatePill(gate), gate.seconds > 0 && h('span.dim', duration(gate.seconds))], output(gate.output || t('gate.silent'))),
     run.state === 'running' && h('p.dim', t('diff.so_far')),
     diff.ignored?.length > 0 && h('p.dim', t('diff.ignored', {paths: diff.ignored.join(', ')})),
     diff.size ? [files(diff), pages, h('.card.diff', {'data-key': `diff${round}/${diff.at}`}, diff.lines.map(line)), pages && pages.cloneNode(true)]

@@ -1,7 +1,7 @@
 // A forum's rooms and threads, as this machine last synced them.
 import {h} from '../dom.js';
 import {choices, command, more, nothing, prose, select, since} from '../parts.js';
-import {here, link, read} from '../route.js';
+import {adjust, here, link, read} from '../route.js';
 import {t} from '../words.js';
 
 export async function forum({params}) {
@@ -12,7 +12,9 @@ export async function forum({params}) {
   }
   const cli = `farm forum${page.forums.length > 1 ? ` --forum ${page.alias}` : ''}`;
   const rooms = [['', t('forum.all_rooms')], ...page.rooms.map(({name}) => [name, `# ${name}`])];
-  return {title, content: h('.stack',
+  // The thread is pinned, or a post in another would take its place.
+  const drawn = () => page.thread && !params.thread && adjust({thread: page.thread.id});
+  return {title, drawn, content: h('.stack',
     h('.toolbar', h('h1', title),
       page.forums.length > 1 && select('forum', title, page.alias, page.forums.map(alias => [alias, alias]), forum => location.assign(link('forum', {forum}))),
       choices('segments', t('forum.rooms'), params.room ?? '', rooms.map(([room, label]) => [room, label, here({room, thread: null, messages: null})]))),

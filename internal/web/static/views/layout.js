@@ -11,7 +11,7 @@ const names = items => [...new Set(items)].sort().join(' ');
 
 // Ways to tell which tasks belong together, from the exact to the coarse.
 const groupings = [
-  node => names(node.needs.map(idOf)),
+  (node, nodes) => nodes.length <= 30 ? node.task : names(node.needs.map(idOf)),
   node => names(node.needs.map(need => need.group.nodes.length > few ? need.group.id : idOf(need))),
   node => node.stage,
 ];
@@ -19,7 +19,7 @@ const groupings = [
 // arrange takes tasks in an order in which they can run, and groups them as exactly as can still be read.
 export function arrange(nodes) {
   for (const node of nodes) node.stage = node.needs.reduce((stage, need) => Math.max(stage, need.stage + 1), 0);
-  const staged = nodes.toSorted((a, b) => a.stage - b.stage);
+  const staged = [...Map.groupBy(nodes.toSorted((a, b) => a.stage - b.stage), node => node.stage).values()].flatMap(belowTheirNeeds);
   let groups;
   for (const keyOf of groupings) {
     groups = groupBy(staged, keyOf);
@@ -29,10 +29,17 @@ export function arrange(nodes) {
   return {groups, edges: groups.slice(1).map((group, i) => ({from: groups[i].id, to: group.id, isPartial: group.nodes.length + groups[i].nodes.length > 2}))};
 }
 
+// belowTheirNeeds orders a stage so that few edges cross. A place goes from 0 at the left to 1.
+function belowTheirNeeds(stage) {
+  for (const node of stage) node.place = node.needs.reduce((sum, need) => sum + need.place / node.needs.length, 0);
+  stage.sort((a, b) => a.place - b.place).forEach((node, i) => node.place = (i + 0.5) / stage.length);
+  return stage;
+}
+
 function groupBy(nodes, keyOf) {
   const groups = new Map();
   for (const node of nodes) {
-    const key = keyOf(node);
+    const key = keyOf(node, nodes);
     if (!groups.has(key)) groups.set(key, {id: `group-${groups.size}`, stage: node.stage, nodes: []});
     node.group = groups.get(key);
     node.group.nodes.push(node);

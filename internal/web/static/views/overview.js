@@ -3,7 +3,7 @@ import {h} from '../dom.js';
 import {card, choices, gatePill, more, output, pill, sign, toneOf} from '../parts.js';
 import {here, link} from '../route.js';
 import {clock, compact, date, dollars, duration, t} from '../words.js';
-import {roundName} from './changes.js';
+import {lastGate, roundName} from './changes.js';
 
 export async function overview(run, {detail = 'plain', moments}, ask) {
   const timeline = await ask('timeline', {detail, moments});
@@ -52,20 +52,20 @@ function findings({violations, violations_count: total, notes, screen}) {
 }
 
 // evidence lists what farm saw for itself, which is all that a pass rests on.
-function evidence({verdict, rounds, worker}) {
+function evidence(run) {
+  const {verdict, worker} = run;
   const check = (tone, phrase, ...detail) => h('li', sign(tone), h('', phrase, detail));
-  const {baseline, exit_code: code, command} = verdict.gate;
-  // Exit status 0 is not enough: a gate that ran no test is not green.
-  const last = rounds.findLast(round => round.gate)?.gate.state ?? (code === 0 ? 'green' : 'red');
+  const {baseline, command} = verdict.gate;
+  const gate = lastGate(run);
   const holdout = verdict.holdout;
   const isHoldoutGreen = holdout?.exit_code === 0 && !holdout.output;
   return card(t('evidence'), h('ul.checks',
-    worker !== 'plan' && check({green: 'ask', skipped: 'off'}[baseline] ?? 'good', t(`evidence.before_${baseline}`)),
-    check(code === null ? 'idle' : toneOf(last), t(code === null ? 'evidence.no_gate' : `evidence.gate_${last}`, {code}), command && output(command)),
+    worker !== 'plan' && check({red: 'good', empty: 'good', green: 'ask'}[baseline] ?? 'off', t(`evidence.before_${baseline}`)),
+    check(gate ? toneOf(gate.state) : 'idle', gate ? t(`evidence.gate_${gate.state}`, {code: gate.exit_code}) : t('evidence.no_gate'), command && output(command)),
     holdout && check(isHoldoutGreen ? 'good' : 'bad', t(isHoldoutGreen ? 'evidence.holdout_green' : 'evidence.holdout_red'), holdout.output ? output(holdout.output) : null),
     verdict.tree !== '' && [
       verdict.violations_count ? check('bad', t('evidence.outside', {n: verdict.violations_count}))
-        : check(verdict.changed_count ? 'good' : 'off', t(verdict.changed_count ? 'evidence.inside' : 'evidence.no_change', {n: verdict.changed_count})),
+        : verdict.outcome !== 'out_of_bounds' && check(verdict.changed_count ? 'good' : 'off', t(verdict.changed_count ? 'evidence.inside' : 'evidence.no_change', {n: verdict.changed_count})),
       check('off', t('evidence.tree'), ' ', h('code', {title: verdict.tree}, verdict.tree.slice(0, 12))),
     ]));
 }

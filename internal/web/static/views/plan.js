@@ -5,6 +5,8 @@ import {here, link} from '../route.js';
 import {count, t} from '../words.js';
 import {arrange, edgesOf, idOf} from './layout.js';
 
+let scrolledTo;
+
 export async function graph(run, params, ask) {
   const nodes = await ask('graph');
   const byName = new Map(nodes.map(node => [node.task, node]));
@@ -23,7 +25,12 @@ export async function graph(run, params, ask) {
     h('.group', {id: group.id, style: `--letters: ${Math.max(...group.nodes.map(node => node.task.length))}; --tasks: ${group.nodes.length};`}, group.nodes.map(chip));
   const stages = [...Map.groupBy(groups, group => group.stage).values()];
 
-  return {drawn: () => drawEdges(chosen ? edgesOf(chosen, dependents) : edges, Boolean(chosen)), content: h('.stack',
+  const drawn = () => {
+    drawEdges(chosen ? edgesOf(chosen, dependents) : edges, Boolean(chosen));
+    if (chosen && chosen.task !== scrolledTo) document.getElementById(idOf(chosen)).scrollIntoView({block: 'nearest'});
+    scrolledTo = chosen?.task;
+  };
+  return {drawn, content: h('.stack',
     summary(nodes, params.state),
     h('.card.graph', h('svg.edges', {'aria-hidden': 'true'}),
       stages.map((stage, i) => h('section.stage', h('h2.dim', t('plan.stage', {n: i + 1})), h('.nodes', stage.map(box))))),
@@ -38,11 +45,24 @@ function drawEdges(edges, areChosen) {
     const box = document.getElementById(id).getBoundingClientRect();
     return [box.left + box.width / 2 - frame.left, box[side] - frame.top];
   };
+  const boxes = areChosen ? [] : [...document.querySelectorAll('.nodes > *')].map(box => box.getBoundingClientRect());
+  const bend = ([x1, y1], [x2, y2]) => `C${x1} ${(y1 + y2) / 2} ${x2} ${(y1 + y2) / 2} ${x2} ${y2}`;
   patch(svg, h('svg', edges.map(({from, to, isPartial}) => {
-    const [[x1, y1], [x2, y2]] = [point(from, 'bottom'), point(to, 'top')];
-    const middle = (y1 + y2) / 2;
-    return h('path', {d: `M${x2 - 4} ${y2 - 5}l4 5l4 -5M${x2} ${y2}v-5C${x2} ${middle} ${x1} ${middle} ${x1} ${y1}`, 'data-chosen': areChosen, 'data-partial': isPartial});
+    const [start, [x, y]] = [point(from, 'bottom'), point(to, 'top')];
+    const stops = [start, ...detour(start, [x, y], boxes, frame), [x, y - 5]];
+    const d = `M${start}${stops.slice(1).map((stop, i) => bend(stops[i], stop)).join('')}V${y}m-4 -5l4 5l4 -5`;
+    return h('path', {d, 'data-chosen': areChosen, 'data-partial': isPartial});
   })));
+}
+
+// detour leads an edge around the stages that it passes over: behind a task, it would seem to start there.
+function detour([x1, y1], [x2, y2], boxes, frame) {
+  const passed = boxes.filter(box => box.top - frame.top > y1 && box.bottom - frame.top < y2);
+  if (!passed.length) return [];
+  const [left, top] = ['left', 'top'].map(side => Math.min(...passed.map(box => box[side])) - frame[side]);
+  const [right, bottom] = [Math.max(...passed.map(box => box.right)) - frame.left, Math.max(...passed.map(box => box.bottom)) - frame.top];
+  const x = x1 + x2 < left + right ? left - 10 : right + 10;
+  return [[x, top], [x, bottom]];
 }
 
 function summary(nodes, chosenState) {
