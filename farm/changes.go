@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,10 +38,12 @@ func (p Project) Watch(ctx context.Context, others func() []string, report func(
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	for changes := (Changes{Records: true}); ctx.Err() == nil; changes = w.gather(ctx) {
-		if changes.Records {
-			if err := w.aim(ctx, others()); err != nil {
+		for again := changes.Records; again; {
+			folders := others()
+			if err := w.aim(ctx, folders); err != nil {
 				return fmt.Errorf("watch farm's records: %w", err)
 			}
+			again = !slices.Equal(folders, others()) // One may have been made before its parent was watched.
 		}
 		if err := report(changes); err != nil {
 			return err
@@ -68,7 +71,8 @@ func (w *watcher) aim(ctx context.Context, others []string) error {
 			wanted[watched], failure = true, errors.Join(failure, err)
 		}
 	}
-	watch(append(others, p.records, p.record("open"))...)
+	watch(others...)
+	watch(p.records, p.record("open"))
 	open, _ := os.ReadDir(p.record("open")) // It is watched for, if it is missing.
 	for _, entry := range open {
 		if id := p.latestID(entry.Name()); id != "" {

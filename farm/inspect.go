@@ -133,6 +133,8 @@ func (e Event) moment() Moment {
 		m.Usage = UsageOf(*e.Usage)
 	case e.Verdict != nil:
 		m.Outcome, m.Text = e.Verdict.Outcome, e.Verdict.Reason
+	case e.Pulse != nil:
+		m.Text = e.Pulse.Machine + ": " + e.Pulse.Activity
 	case e.Post != nil:
 		m.Text = e.Post.Note
 	case e.Error != nil:

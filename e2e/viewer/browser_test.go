@@ -10,13 +10,16 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
-	"github.com/chromedp/cdproto/cdp"
+	chrome "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"farm/farm"
 	"farm/internal/headless"
+	"farm/internal/journal"
 )
 
 // A browser shows a project's viewer.
@@ -128,8 +131,8 @@ func TestLiveTask(t *testing.T) {
 	b.holds(`window.neverReloaded`)
 
 	b.holds("!(" + isDark + ")")
-	check(t, b.tab.Do(chromedp.Func(func(ctx context.Context, target *chromedp.Target) error {
-		_, err := cdp.Call(ctx, target, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
+	check(t, b.tab.Do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
 		return err
 	})))
 	b.holds(isDark)
@@ -149,12 +152,12 @@ func TestLiveTask(t *testing.T) {
 	b.holds(isDark)
 }
 
-func TestMarkupStaysText(t *testing.T) {
+func TestMarkupAndLongText(t *testing.T) {
 	// It has no slash, so that it can name a file.
 	const markup = `<script>window.ran=1<script><img src=x onerror=window.ran=1>`
 	p := newProject(t)
 	p.env = append(p.env, "MARKUP="+markup)
-	p.work(`echo "$MARKUP" | tee "src/$MARKUP" "$MARKUP" "$FARM_REPORT"; echo "fix $MARKUP" >> src/a.txt`)
+	p.work(`seq -f 'line %g.' 20000; seq -f 'line %g.' 600 > src/z.txt; echo "$MARKUP" | tee "src/$MARKUP" "$MARKUP" "$FARM_REPORT"; echo "fix $MARKUP" >> src/a.txt`)
 	p.dispatch(3, "fix", "Show "+markup+"</script>")
 	p.post(markup+"</script>", "--kind", "question", "--title", markup)
 	b := p.browse()
@@ -180,6 +183,17 @@ func TestMarkupStaysText(t *testing.T) {
 	}
 	// Were a view ever to slip, the browser would refuse.
 	b.holds(`(() => { try { document.body.innerHTML = '<b>' } catch { return true } })()`)
+
+	b.visit("task/fix?tab=log")
+	b.click("[data-page=first]")
+	b.sees(".log", "line 1.")
+	b.holds("!" + headless.Shows(".log", "line 9000."))
+	b.click("[data-page=later]")
+	b.sees(".log", "line 9000.")
+	b.click("[data-choice=changes]")
+	b.click("[data-key=changes] [data-page=last]")
+	b.sees(".diff", "line 600.")
+	b.holds("!" + headless.Shows(".diff", "line 1."))
 
 	check(t, b.tab.Do(chromedp.EmulateViewport(360, 700)))
 	for route, selector := range map[string]string{"board": ".row", "task/fix": ".timeline", "task/fix?tab=changes": ".diff", "workers": ".chart", "forum": ".post"} {
@@ -215,11 +229,11 @@ func planOf200() string {
 	task := func(name, rest string) string {
 		return fmt.Sprintf("[[task]]\nname = %[1]q\ngoal = 'Make %[1]s'\nallow = '%[1]s'\naccept = 'test -f %[1]s'\nrounds = 0\n%s\n", name, rest)
 	}
-	plan := task("good", "") + task("bad", "") + task("held", "approve = true\nneeds = 'good'") + task("last", "needs = 'bad'")
+	tasks := []string{task("good", ""), task("bad", ""), task("held", "approve = true\nneeds = 'good'"), task("last", "needs = 'bad'")}
 	for i := range 98 {
-		plan += task(fmt.Sprint("move-", i), "needs = 'held'") + task(fmt.Sprint("test-", i), fmt.Sprintf("needs = 'move-%d'", i))
+		tasks = append(tasks, task(fmt.Sprint("move-", i), "needs = 'held'"), task(fmt.Sprint("test-", i), fmt.Sprintf("needs = 'move-%d'", i)))
 	}
-	return plan
+	return strings.Join(tasks, "")
 }
 
 func TestPlanAndBoard(t *testing.T) {
@@ -235,7 +249,13 @@ func TestPlanAndBoard(t *testing.T) {
 	const task = `row => row.dataset.task`
 	b.lists("[data-section]", `section => section.dataset.section`, "needs_you,running,finished")
 	b.lists("[data-section=needs_you] .row", task, "plan-big,held,bad")
-	b.sees("[data-task=held] .command code", "farm approve held")
+	check(t, b.tab.Do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.CallBrowser(ctx, chrome.SetPermission, chrome.SetPermissionParams{Permission: &chrome.PermissionDescriptor{Name: "clipboard-read"}, Setting: chrome.PermissionSettingGranted})
+		return err
+	})))
+	b.on("[data-task=held] .command button", "element.focus()")
+	b.press(kb.Enter)
+	b.holds(`await navigator.clipboard.readText() === 'farm approve held'`)
 
 	// A supervisor that is killed writes nothing, and the board still learns of it.
 	pid, err := os.ReadFile(filepath.Join(p.home, "supervisor"))
@@ -245,6 +265,11 @@ func TestPlanAndBoard(t *testing.T) {
 	check(t, syscall.Kill(supervisor, syscall.SIGKILL))
 	defer p.farm(0, "stop", "slow")
 	b.sees("[data-section=needs_you] [data-task=slow]", "Interrupted")
+
+	// This is the record that a task on a fleet has of its machine.
+	journals, _ := filepath.Glob(filepath.Join(p.home, ".local/state/farm/projects/*/tasks/slow/journal.jsonl"))
+	check(t, journal.Append(journals[0], farm.Event{Time: time.Now(), Kind: farm.Heard, Pulse: &farm.Pulse{Machine: "rack-2"}}))
+	b.sees("[data-task=slow] .tag", "rack-2")
 
 	b.choose("state", "failed")
 	b.lists(".row", task, "bad")

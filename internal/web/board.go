@@ -127,6 +127,6 @@ func mentions(entry *farm.Entry, words []string) bool {
 	if len(words) == 0 {
 		return true
 	}
-	all := strings.ToLower(strings.Join([]string{entry.Task, entry.Goal, entry.Plan, string(entry.State), entry.Worker, entry.Reason}, "\n"))
+	all := strings.ToLower(strings.Join([]string{entry.Task, entry.Goal, entry.Plan, string(entry.State), entry.Worker, entry.Machine, entry.Reason}, "\n"))
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, word) })
 }

@@ -14,6 +14,7 @@ func inspect(run *farm.Run, _ query) (farm.Inspection, error) { return run.Inspe
 var plainKinds = []farm.Kind{
 	farm.Dispatched, farm.Baseline, farm.TurnStarted, farm.Gated, farm.Corrected, farm.Ended, farm.Refused, farm.Noted,
 	farm.Asked, farm.Answered, farm.Messaged, farm.Resumed, farm.Rechecked, farm.Edited, farm.Landed, farm.Undone,
+	farm.Departed, farm.Retried, farm.Returned,
 }
 
 func timeline(run *farm.Run, q query) (part[farm.Moment], error) {

@@ -15,7 +15,7 @@ export async function overview(run, {detail = 'plain', moments}, ask) {
     run.verdict && h('.stack', findings(run.verdict), evidence(run), usage(run), boundary(run.boundary)))};
 }
 
-const interventions = ['asked', 'answered', 'messaged', 'resumed', 'rechecked', 'edited', 'undone', 'noted', 'refused'];
+const interventions = ['asked', 'answered', 'messaged', 'resumed', 'rechecked', 'edited', 'undone', 'noted', 'refused', 'retried'];
 // In the plain view, the heading of these says enough.
 const selfEvident = ['dispatched', 'baseline', 'gated', 'turn_started', 'corrected', 'answered'];
 
@@ -62,6 +62,7 @@ function evidence(run) {
   return card(t('evidence'), h('ul.checks',
     worker !== 'plan' && check({red: 'good', empty: 'good', green: 'ask'}[baseline] ?? 'off', t(`evidence.before_${baseline}`)),
     check(gate ? toneOf(gate.state) : 'idle', gate ? t(`evidence.gate_${gate.state}`, {code: gate.exit_code}) : t('evidence.no_gate'), command && output(command)),
+    gate && run.machine && check('off', t('evidence.remote', {machine: run.machine})),
     holdout && check(isHoldoutGreen ? 'good' : 'bad', t(isHoldoutGreen ? 'evidence.holdout_green' : 'evidence.holdout_red'), holdout.output ? output(holdout.output) : null),
     verdict.tree !== '' && [
       verdict.violations_count ? check('bad', t('evidence.outside', {n: verdict.violations_count}))

@@ -34,7 +34,7 @@ export async function graph(run, params, ask) {
     summary(nodes, params.state),
     h('.card.graph', h('svg.edges', {'aria-hidden': 'true'}),
       stages.map((stage, i) => h('section.stage', h('h2.dim', t('plan.stage', {n: i + 1})), h('.nodes', stage.map(box))))),
-    chosen ? details(chosen, dependents) : h('p.dim', t('plan.hint')))};
+    chosen ? details(chosen, dependents) : h('p.dim', t('plan.hint'), groups.length < nodes.length && ` ${t('plan.boxes')}`))};
 }
 
 // drawEdges measures, as it is the browser that has wrapped the stages.

@@ -43,7 +43,7 @@ function heading(run) {
     h('dl.figures',
       fact('task.plan', run.plan && h('a', {href: link(`task/${run.plan}`, {focus: run.task})}, run.plan)),
       fact('task.worker', run.worker !== 'plan' && run.worker),
-      fact('task.machine', run.machine ?? run.verdict?.machine),
+      fact('task.machine', run.machine),
       fact('task.pane', run.pane !== '' && `${run.mux} ${run.pane}`),
       fact('task.began', since(run.began)),
       fact('task.time', elapsed(run)),

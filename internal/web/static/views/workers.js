@@ -21,7 +21,7 @@ export async function workers({params}) {
   const options = (name, values) => choices('segments', t(`workers.${name}`), params[name] ?? values[0],
     values.map(value => [value, t(`workers.${name}_${value || 'ever'}`), here({[name]: value})]));
   return {title: t('view.workers'), content: h('.stack',
-    h('.toolbar', h('h1', t('view.workers')), options('by', ['worker', 'tag', 'task']), options('since', ['', '30d', '7d', '24h'])),
+    h('.toolbar', h('h1', t('view.workers')), options('by', ['worker', 'tag', 'task', 'machine']), options('since', ['', '30d', '7d', '24h'])),
     advice.length > 0 && h('section.card', {'data-tone': 'ask'}, h('h2', t('workers.advice')), h('ul.notes', advice.map(line => h('li', line)))),
     groups.total ? [h('.charts', charts.map(figure => chart(figure, groups.items))), more(groups, 'groups'), h('p.dim', t('workers.method'))]
       : h('.card', nothing(t('workers.empty'))))};
