@@ -1,15 +1,16 @@
 package main
 
+const firstDispatch, laterDispatch = "farm, first dispatch", "farm, later dispatch"
+
 // dispatchSuite times one whole task with a worker that is done at once.
 func dispatchSuite(l *lab) error {
-	small, err := l.repo(smallRepo)
+	small, err := l.field("dispatch", smallRepo, 1)
 	if err != nil {
 		return err
 	}
-	floor := &rival{name: "bare shell", argv: []string{"sh", "-c", "claude -p task && " + accept}, check: accept}
-	peer := &rival{name: ralphy.String(), argv: []string{"ralphy", "--prd", "PRD.md", "--no-browser"}, check: accept}
-	first, later := farmDispatches(l, peer, 0.5)
-	if err := small.race("Dispatch", restore, floor, peer, first, later); err != nil {
+	small.cold.name, small.cold.limit = firstDispatch, 0.5
+	small.warm.name, small.warm.limit = laterDispatch, 0.5
+	if err := small.race("Dispatch", rewind, small.rivals()...); err != nil {
 		return err
 	}
 
@@ -17,8 +18,8 @@ func dispatchSuite(l *lab) error {
 	if err != nil {
 		return err
 	}
-	floor = &rival{name: "git status", argv: []string{"git", "status", "--porcelain"}, prints: "^$"}
-	first, later = farmDispatches(l, floor, 6)
+	floor := &rival{name: "git status", argv: []string{"git", "status", "--porcelain"}, prints: "^$"}
+	first, later := farmDispatches(l, floor, 6)
 	return large.race("Dispatch", restore, floor, first, later)
 }
 
@@ -27,7 +28,7 @@ func farmDispatches(l *lab, base *rival, limit float64) (first, later *rival) {
 	dispatch := func(name string) *rival {
 		return &rival{name: name, argv: dispatchArgv("stub"), prints: "passed", check: accept, base: []*rival{base}, limit: limit}
 	}
-	first, later = dispatch("farm, first dispatch"), dispatch("farm, later dispatch")
+	first, later = dispatch(firstDispatch), dispatch(laterDispatch)
 	first.env = []string{"XDG_STATE_HOME=" + l.path("home", "empty-state")}
 	first.reset = `rm -rf "$HOME/empty-state"; git clean -fdxq .farm`
 	return first, later

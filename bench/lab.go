@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,8 +34,8 @@ command = ["script-worker", "{prompt}"]
 
 func (l *lab) path(parts ...string) string { return filepath.Join(l.dir, filepath.Join(parts...)) }
 
-// equip puts farm, git, the peers and the stub worker on the lab's PATH.
-func (l *lab) equip() error {
+// equip puts farm, git, the suites' peers and the stub worker on the lab's PATH.
+func (l *lab) equip(suites []string) error {
 	if err := writeFiles(l.dir, labFiles); err != nil {
 		return err
 	}
@@ -43,20 +44,35 @@ func (l *lab) equip() error {
 	if _, err := output(build); err != nil {
 		return err
 	}
-	for _, p := range peers {
-		binary, err := p.install()
-		if err != nil {
-			return err
-		}
-		if err := os.Symlink(binary, l.path("bin", p.command)); err != nil {
-			return err
-		}
-	}
 	git, err := exec.LookPath("git")
 	if err != nil {
 		return err
 	}
-	return os.Symlink(git, l.path("bin", "git"))
+	programs := map[string]string{"git": git}
+	// ralph-tui's sandbox on Linux. Without it, ralph-tui runs unconfined.
+	if bwrap, err := exec.LookPath("bwrap"); err == nil {
+		programs["bwrap"] = bwrap
+	}
+	wanted := map[string]peer{}
+	for _, suite := range suites {
+		for _, p := range peersOf[suite] {
+			wanted[p.command] = p
+		}
+	}
+	for command, p := range wanted {
+		binary, err := p.install()
+		if err != nil {
+			log.Printf("going on without %s: %v", p, err)
+			continue
+		}
+		programs[command] = binary
+	}
+	for command, binary := range programs {
+		if err := os.Symlink(binary, l.path("bin", command)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // enter gives this process, and so all that it starts, nothing of the user's:
@@ -93,7 +109,7 @@ func writeFiles(dir string, files map[string]string) error {
 func output(cmd *exec.Cmd) (string, error) {
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s", cmd, err, out)
+		err = fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}
-	return string(out), nil
+	return string(out), err
 }

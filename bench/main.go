@@ -2,8 +2,9 @@
 //
 //	go run ./bench [-samples N] [SUITE...]
 //
-// It needs git and npm, and for the viewer Chromium. A missed target is a result,
-// not an error: it fails only when a sample did not do its work.
+// It needs git, for the viewer Chromium, and for the peers npm, cargo, Python 3.12
+// and curl. A peer that cannot be installed, or fails, gets a row that says so. A
+// missed target is a result too: it fails only when another sample did not do its work.
 package main
 
 import (
@@ -19,11 +20,14 @@ import (
 
 var suites = map[string]func(*lab) error{
 	"answers":  answersSuite,
+	"cheats":   cheatsSuite,
 	"crowd":    crowdSuite,
 	"dispatch": dispatchSuite,
 	"forum":    forumSuite,
 	"hook":     hookSuite,
 	"memory":   memorySuite,
+	"plan":     planSuite,
+	"scale":    scaleSuite,
 	"viewer":   viewerSuite,
 }
 
@@ -57,11 +61,11 @@ func run(names []string) error {
 	if dir := os.Getenv(labVariable); dir != "" {
 		return measure(&lab{dir: dir, repos: map[int]*repo{}}, names)
 	}
-	return prepare()
+	return prepare(names)
 }
 
 // prepare does all that needs the network and the user's environment, then starts the timing phase.
-func prepare() error {
+func prepare(names []string) error {
 	// Ctrl-C ends the children, and this process stays to remove the folder.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	dir, err := os.MkdirTemp("", "farm-bench-")
@@ -69,7 +73,7 @@ func prepare() error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := (&lab{dir: dir}).equip(); err != nil {
+	if err := (&lab{dir: dir}).equip(names); err != nil {
 		return err
 	}
 	return rerunIsolated(labVariable + "=" + dir)

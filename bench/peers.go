@@ -10,22 +10,44 @@ import (
 	"strings"
 )
 
-// A peer is a rival tool from npm. It is timed through its native binary, as
-// the Node launcher in front of that would flatter farm.
+// A peer is a rival tool from its registry. One from npm is timed through its
+// native binary where it has one, as the Node launcher in front of that would flatter farm.
 type peer struct {
 	command, pkg, version string
-	binary                string // a glob under node_modules; %s is the platform
+	steps                 func(p peer, dir string) [][]string // the commands that install it
+	binary                string                              // a glob under its folder, with {platform} for the system and processor
 }
 
 var (
-	ralphy   = peer{"ralphy", "ralphy-cli", "4.7.2", "ralphy-cli/dist/ralphy-%s"}
-	lefthook = peer{"lefthook", "lefthook", "2.3.3", "lefthook-%s/bin/lefthook"}
-	prek     = peer{"prek", "@j178/prek", "0.5.3", "@j178/prek-%s*/prek"}
+	ralphy    = peer{"ralphy", "ralphy-cli", "4.7.2", fromNPM, "node_modules/ralphy-cli/dist/ralphy-{platform}"}
+	ralphTUI  = peer{"ralph-tui", "ralph-tui", "0.11.0", fromNPM, "node_modules/ralph-tui/dist/cli.js"}
+	aid       = peer{"aid", "ai-dispatch", "11.10.0", fromCrates, "bin/aid"}
+	bernstein = peer{"bernstein", "bernstein", "3.23.0", fromPyPI, "bin/bernstein"}
+	lefthook  = peer{"lefthook", "lefthook", "2.3.3", fromNPM, "node_modules/lefthook-{platform}/bin/lefthook"}
+	prek      = peer{"prek", "@j178/prek", "0.5.3", fromNPM, "node_modules/@j178/prek-{platform}*/prek"}
 
-	peers = []peer{ralphy, lefthook, prek}
+	// bun is no rival: ralph-tui runs on it.
+	bun = peer{"bun", "bun", "1.5.0", fromNPM, "node_modules/@oven/bun-*/bin/bun"}
+
+	taskPeers = []peer{ralphy, ralphTUI, bun, aid, bernstein}
+
+	// peersOf spares a suite the installs of the others, as aid takes minutes to build.
+	peersOf = map[string][]peer{"dispatch": taskPeers, "plan": taskPeers, "cheats": taskPeers, "hook": {lefthook, prek}}
 )
 
 func (p peer) String() string { return p.command + " " + p.version }
+
+func fromNPM(p peer, dir string) [][]string {
+	return [][]string{{"npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", p.pkg + "@" + p.version}}
+}
+
+func fromCrates(p peer, dir string) [][]string {
+	return [][]string{{"cargo", "install", "--locked", "--root", dir, p.pkg + "@" + p.version}}
+}
+
+func fromPyPI(p peer, dir string) [][]string {
+	return [][]string{{"python3", "-m", "venv", "--clear", dir}, {filepath.Join(dir, "bin", "pip"), "install", p.pkg + "==" + p.version}}
+}
 
 // install returns the path of the peer's binary, in the user's cache folder.
 func (p peer) install() (string, error) {
@@ -34,16 +56,21 @@ func (p peer) install() (string, error) {
 		return "", err
 	}
 	dir := filepath.Join(cache, "farm-bench", p.command+"-"+p.version)
-	// npm writes the lock file last, so an interrupted install is done again.
-	if _, err := os.Stat(filepath.Join(dir, "package-lock.json")); err != nil {
+	// The mark is written last, so an interrupted install is done again.
+	mark := filepath.Join(dir, "installed")
+	if _, err := os.Stat(mark); err != nil {
 		log.Printf("installing %s into %s", p, dir)
-		npm := exec.Command("npm", "install", "--prefix", dir, "--package-lock", "--ignore-scripts", "--no-audit", p.pkg+"@"+p.version)
-		if _, err := output(npm); err != nil {
+		for _, argv := range p.steps(p, dir) {
+			if _, err := output(exec.Command(argv[0], argv[1:]...)); err != nil {
+				return "", err
+			}
+		}
+		if err := os.WriteFile(mark, nil, 0o644); err != nil {
 			return "", err
 		}
 	}
 	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	found, _ := filepath.Glob(filepath.Join(dir, "node_modules", fmt.Sprintf(p.binary, platform)))
+	found, _ := filepath.Glob(filepath.Join(dir, strings.ReplaceAll(p.binary, "{platform}", platform)))
 	if len(found) == 0 {
 		return "", fmt.Errorf("%s has no binary for %s in %s", p, platform, dir)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log"
 	"os/exec"
@@ -20,9 +21,6 @@ var projectFiles = map[string]string{
 	"src/other.txt": "other\n",
 	"check.sh":      "grep -q fixed src/task.txt\n",
 
-	"PRD.md":              "- [ ] " + goal + "\n",
-	".ralphy/config.yaml": "commands:\n  test: sh check.sh\nboundaries:\n  never_touch: [check.sh]\n",
-
 	".farm/config.toml": "[gates.gate]\nrun = \"true\"\n",
 	"lefthook.yml":      "pre-commit:\n  commands:\n    gate:\n      run: \"true\"\n",
 	".pre-commit-config.yaml": `repos:
@@ -37,7 +35,7 @@ const (
 )
 
 // restore is a script that takes back what any rival changed, without a walk of the filler.
-const restore = "git checkout -q HEAD -- src PRD.md; git clean -fdq .ralphy\n"
+const restore = "git checkout -q HEAD -- src\n"
 
 // A repo is a committed and packed repository.
 type repo struct {
@@ -52,24 +50,27 @@ func (l *lab) repo(files int) (*repo, error) {
 	}
 	r := &repo{dir: l.path("repo-" + strconv.Itoa(files)), files: files}
 	log.Printf("making a repository of %s", r)
-	if err := writeFiles(r.dir, projectFiles); err != nil {
-		return nil, err
-	}
-	if err := writeFiles(r.dir, filler(files)); err != nil {
-		return nil, err
-	}
 	l.repos[files] = r
+	return r, r.create(projectFiles)
+}
+
+// create writes the files and the filler, and commits them.
+func (r *repo) create(files map[string]string) error {
+	if err := errors.Join(writeFiles(r.dir, files), writeFiles(r.dir, filler(r.files))); err != nil {
+		return err
+	}
 	// The threshold makes git write one pack, not a loose object for each file.
 	// git reads a file again while it is as new as the index, hence the pause.
 	// The sync keeps the writing of all this out of the first samples.
-	return r, r.sh("git init -q; sleep 1; git -c core.bigFileThreshold=1 add -A; git commit -qm start; git gc -q; sync")
+	return r.sh("git init -q; sleep 1; git -c core.bigFileThreshold=1 add -A; git commit -qm start; git gc -q; sync")
 }
 
 // filler is files of about 2 KB, 100 to a folder. No two are alike, or git would store them once.
+// They are not named as text, which bernstein would spend minutes indexing in every sample.
 func filler(count int) map[string]string {
 	files := make(map[string]string, count)
 	for i := range count {
-		files[fmt.Sprintf("filler/%d/%d.txt", i/100, i)] = strings.Repeat(rand.Text()+"\n", 76)
+		files[fmt.Sprintf("filler/%d/%d.dat", i/100, i)] = strings.Repeat(rand.Text()+"\n", 76)
 	}
 	return files
 }
