@@ -62,6 +62,7 @@ func TestMCP(t *testing.T) {
 		{"dispatch", task + `"wait": "300ms"`, `"outcome":"running"`, false},
 		{"send", `"task": "t"`, "a message must have", true},
 		{"send", `"task": "t", "text": "--all"`, `"delivery":"queued"`, false},
+		{"send", `"task": "t", "all": true`, "either task or all", true},
 		{"status", `"all": true`, `"liveness":"alive"`, false},
 	} {
 		if got, failed := call(c.tool, c.arguments); failed != c.failed || !strings.Contains(got, c.want) {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"sync"
 
+	"farm/internal/fault"
 	"farm/mux"
 )
 
@@ -28,6 +29,14 @@ func (r *Run) Attach() (*Attachment, error) {
 		return nil, errors.Join(r.notRunning(), err)
 	}
 	return &Attachment{ReadCloser: conn, requests: json.NewEncoder(conn)}, nil
+}
+
+// CheckAttachable refuses a run whose worker is not on farm's terminal, where keys would go nowhere.
+func (r *Run) CheckAttachable() error {
+	if r.live && r.agent != nil && r.agent.Exists() {
+		return fault.New("the agent of task %s is in herdr pane %s", r.Task, r.pane).WithHint("go to that pane; `%s` shows its screen", r.command("peek"))
+	}
+	return nil
 }
 
 // Type sends keys to the worker.

@@ -86,7 +86,8 @@ func bidOf(w pairs.Worker, price *pairs.Price, past []record, tags []string) bid
 	var own, alike []record
 	input, output, counted := 0.0, 0.0, 0.0
 	for _, rec := range past {
-		if rec.Outcome == Stopped || rec.Outcome == Interrupted {
+		// A missing key or a provider that is down says nothing of the model.
+		if rec.Outcome == Stopped || rec.Outcome == Interrupted || rec.Outcome == WorkerError && rec.Usage.Output == 0 {
 			continue
 		}
 		if !rec.Usage.Uncounted && rec.Usage.Input > 0 {

@@ -193,7 +193,7 @@ func (h *herdrWatch) prompt(ctx context.Context, turn worker.Turn) error {
 				h.tell(Noted, "the agent's hooks did not run, so the end of its turn was taken from herdr, and a provider's error would go unseen")
 				return nil
 			}
-		case wake == nil && promptErr != nil && h.signals.Phase() < worker.Working:
+		case wake == nil && promptErr != nil && h.signals.Phase() < worker.Working && time.Since(h.changed) > stillFor:
 			h.needs("the prompt may not have arrived; if it stands in the input box, press Enter there", h.screen)
 		case h.attend(h.screen, time.Since(h.changed)):
 			return nil

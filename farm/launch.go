@@ -71,19 +71,27 @@ func Detach(runDir string) error {
 	return cmd.Start()
 }
 
-// listen opens a run's control socket. It does not lie with the run's records,
-// as the path of a socket may have only about 100 bytes.
-func listen(runID string) (*os.File, string, error) {
+// runtimeDir is a private folder that depends on no variable, and is short: the path of a socket may have only about 100 bytes.
+func runtimeDir() (string, error) {
 	dir := fmt.Sprintf("/tmp/farm-%d", os.Getuid())
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, "", err
+		return "", err
 	}
 	info, err := os.Lstat(dir)
 	if err != nil {
-		return nil, "", err
+		return "", err
 	}
 	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || int(stat.Uid) != os.Getuid() || info.Mode() != fs.ModeDir|0o700 {
-		return nil, "", fault.New("%s is not a private folder of this user", dir).WithHint("remove it")
+		return "", fault.New("%s is not a private folder of this user", dir).WithHint("remove it")
+	}
+	return dir, nil
+}
+
+// listen opens a run's control socket.
+func listen(runID string) (*os.File, string, error) {
+	dir, err := runtimeDir()
+	if err != nil {
+		return nil, "", err
 	}
 	socket := filepath.Join(dir, runID)
 	os.Remove(socket) // A supervisor that was killed leaves its socket behind.

@@ -198,10 +198,7 @@ func (p Project) Masker(keyVariables ...string) secret.Masker {
 	files, _ := fs.Glob(os.DirFS(p.Root), ".env*") // The pattern is valid.
 	for _, file := range files {
 		content, _ := text.ReadFile(filepath.Join(p.Root, file), 1<<20) // What is no text holds no variable.
-		for line := range strings.Lines(content) {
-			name, value, _ := strings.Cut(strings.TrimPrefix(line, "export "), "=")
-			env = append(env, strings.TrimSpace(name)+"="+strings.Trim(value, " \n'\""))
-		}
+		env = append(env, secret.Variables(content)...)
 	}
 	return secret.FromEnv(env, keyVariables...)
 }

@@ -69,15 +69,15 @@ func (s *supervisor) rescue(q RescueRequest) reply {
 	}
 	screen, running := s.terminal.Screen()
 	screen = s.masker.Clean(screen)
-	matched := lastMatch(pattern, screen)
-	lastLine := screen[strings.LastIndexByte(screen, '\n')+1:]
+	prompt := waitingPrompt(screen)
+	matched := lastMatch(pattern, prompt)
 	var refusal *fault.Error
 	switch {
 	case s.watching.Load() || worker.ShowsDialog(screen):
-		refusal = fault.New("an agent's own questions are its user's to answer").WithHint("answer in its pane, or through `%s`", attach)
+		refusal = fault.New("an agent's own questions are its user's to answer").WithHint("answer in its pane; outside herdr, `%s` leads there", attach)
 	case !running || matched == "" || !pattern.MatchString(s.masker.Clean(s.terminal.Unanswered())):
-		refusal = fault.New("no waiting prompt on the screen matches %q", q.Pattern).WithHint("`farm peek` shows the screen")
-	case s.terminal.HidesInput() || regexp.MustCompile(`(?i)pass(word|phrase|code)|\bpin\b|secret|token|api.?key|密码|口令`).MatchString(matched+"\n"+lastLine):
+		refusal = fault.New("no waiting prompt on the screen matches %q", q.Pattern).WithHint("only the last line with words counts; `farm peek` shows the screen")
+	case s.terminal.HidesInput() || regexp.MustCompile(`(?i)pass(word|phrase|code)|\bpin\b|secret|token|api.?key|密码|口令`).MatchString(prompt):
 		refusal = fault.New("this asks for a password or a key").WithHint("type it yourself, through `%s`", attach)
 	case time.Since(last) < rescueCoolDown:
 		refusal = fault.New("a prompt was answered less than %s ago", rescueCoolDown).WithHint("try again in %s", time.Until(last.Add(rescueCoolDown)).Round(time.Second))
@@ -89,6 +89,13 @@ func (s *supervisor) rescue(q RescueRequest) reply {
 		}
 	}
 	return reply{Text: matched, Refusal: refusal}
+}
+
+// waitingPrompt is the end of a screen, from its last line that has a word. An
+// earlier question is not the one that a reply would answer.
+func waitingPrompt(screen string) string {
+	word := max(strings.LastIndexFunc(screen, unicode.IsLetter), 0)
+	return screen[strings.LastIndexByte(screen[:word], '\n')+1:]
 }
 
 // lastMatch returns the last line of text in which a match of pattern starts, or "".

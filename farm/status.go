@@ -43,7 +43,7 @@ const (
 
 // Row is the run in a listing.
 func (r *Run) Row() Row {
-	v, err := r.Verdict()
+	v, err := r.standing()
 	if err != nil {
 		v = r.newVerdict(refusedState, err.Error())
 		v.Next = r.command("dispatch")

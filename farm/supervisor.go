@@ -199,6 +199,7 @@ func (s *supervisor) conclude(verdict *Verdict, cause error) error {
 	if cause != nil {
 		verdict = s.cutShort(cause)
 	}
+	verdict.Gate.Command = s.masker.Clean(verdict.Gate.Command)
 	verdict.Notes = append(verdict.Notes, s.leave(verdict.Outcome)...)
 	s.print(fmt.Sprintf("── %s ──\n", strings.TrimSuffix(string(verdict.Outcome)+": "+verdict.Reason, ": ")))
 	if err := s.closeLog(); err != nil {

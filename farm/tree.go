@@ -1,10 +1,12 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"farm/internal/fault"
 	"farm/internal/proc"
@@ -67,7 +69,12 @@ func (t tree) take(ctx context.Context, task string, waiting func(holder string)
 	if err != nil {
 		return lock, err
 	}
-	if err = t.checkNoExternalRun(task); err == nil {
+	if t.lockFile == t.project.mainTree().lockFile {
+		var root proc.Lock
+		root, err = t.project.lockRoot(ctx, waiting)
+		lock = lock.With(root)
+	}
+	if err = cmp.Or(err, t.checkNoExternalRun(task)); err == nil {
 		err = t.settleHolder()
 	}
 	if err != nil {
@@ -75,6 +82,21 @@ func (t tree) take(ctx context.Context, task string, waiting func(holder string)
 		return proc.Lock{}, err
 	}
 	return lock, nil
+}
+
+// lockRoot keeps out a farm that has another state folder, as one has that a host starts with a bare environment.
+func (p Project) lockRoot(ctx context.Context, waiting func(holder string)) (proc.Lock, error) {
+	dir, err := runtimeDir()
+	if err != nil {
+		return proc.Lock{}, err
+	}
+	file := filepath.Join(dir, filepath.Base(p.records)+".lock")
+	lock, err := proc.TryLock(file)
+	if errors.Is(err, proc.ErrLocked) {
+		waiting("a farm with another state folder")
+		return proc.AwaitLock(ctx, file)
+	}
+	return lock, err
 }
 
 // hold names r as the run that has the tree.

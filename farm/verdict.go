@@ -152,6 +152,20 @@ func (r *Run) workerName() string {
 
 // Verdict returns how the run stands now, cut to the size that callers can afford.
 func (r *Run) Verdict() (*Verdict, error) {
+	v, err := r.standing()
+	if err != nil {
+		return nil, err
+	}
+	v.Gate.Command = r.masker().Clean(v.Gate.Command)
+	fitted := r.withThreadNotes(*v).fitted()
+	if r.lastKind == Undone && len(r.undos) > 0 {
+		fitted.Notes = append(fitted.Notes, "undo has changed the tree since this verdict")
+	}
+	return fitted, nil
+}
+
+// standing is Verdict for a listing, which shows none of its long texts.
+func (r *Run) standing() (*Verdict, error) {
 	v := r.verdict
 	switch {
 	case r.refusal != nil:
@@ -166,15 +180,11 @@ func (r *Run) Verdict() (*Verdict, error) {
 		v = r.newVerdict(Interrupted, "the supervisor died while "+r.activity()+r.causeOfDeath())
 		v.Seconds = math.Round(r.seconds + r.Updated.Sub(r.launched).Seconds())
 		v.Next = r.command("resume")
+	case v.Outcome == Passed && r.Plan != "" && r.unlanded():
+		v = new(*v)
+		v.Next = "farm resume " + r.Plan + "  # merges and lands it"
 	}
-	fitted := r.withThreadNotes(*v).fitted()
-	if v.Outcome == Passed && r.Plan != "" && r.unlanded() {
-		fitted.Next = "farm resume " + r.Plan + "  # merges and lands it"
-	}
-	if r.lastKind == Undone && len(r.undos) > 0 {
-		fitted.Notes = append(fitted.Notes, "undo has changed the tree since this verdict")
-	}
-	return fitted, nil
+	return v, nil
 }
 
 // causeOfDeath is the end of a sentence, or "". A supervisor on a full disk cannot even write that down.

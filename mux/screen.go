@@ -41,7 +41,11 @@ func (s *screen) text(size Size) string {
 	}
 	_, _ = s.emulator.Write(withoutScrolledOff(s.undrawn, size.Rows)) // It fails only once it is closed.
 	s.undrawn = s.undrawn[:0]
-	return unwrap(s.emulator.String(), size.Cols)
+	lines := unwrap(s.emulator.String(), size.Cols)
+	if _, below, more := strings.Cut(lines, "\n"); more && s.emulator.ScrollbackLen() > 0 && !s.emulator.IsAltScreen() {
+		return below // The top line may be the tail of a secret, which no masker would know.
+	}
+	return lines
 }
 
 // withoutScrolledOff drops plain lines that later ones push off the screen anyway.

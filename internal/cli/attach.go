@@ -34,6 +34,9 @@ func (cmd *attachCmd) Run(c *console, project farm.Project) error {
 		return fault.New("attach needs a terminal").WithHint("`farm peek %s -f` works anywhere", cmd.Task)
 	}
 	run, err := project.Latest(cmd.Task)
+	if err == nil {
+		err = run.CheckAttachable()
+	}
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,9 @@ import (
 	"farm/internal/text"
 )
 
+// toolDiffBytes bounds a diff that goes straight into a model's context.
+const toolDiffBytes = 64 << 10
+
 type diffCmd struct{ farm.DiffRequest }
 
 func (*diffCmd) Help() string { return example("farm diff fix-parser --stat") }
@@ -35,7 +38,9 @@ func (cmd *diffCmd) Run(c *console, project farm.Project) error {
 	if !c.json && len(diff.Ignored) > 0 {
 		fmt.Fprintln(os.Stderr, "farm: these ignored files changed too:", plainList(diff.Ignored))
 	}
-	diff.Diff = whole.String()
+	if diff.Diff = whole.String(); c.relay != nil {
+		diff.Diff = text.Clip(diff.Diff, toolDiffBytes)
+	}
 	return show(c, diff, func(farm.Diff) string { return "" })
 }
 

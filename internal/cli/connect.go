@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/bmatcuk/doublestar/v4"
 	"go.abhg.dev/komplete"
 
 	"farm/farm"
@@ -70,16 +72,28 @@ func (*mcpCmd) Run(parsed *kong.Context, project farm.Project) error {
 type completionCmd struct{ komplete.Command }
 
 func (*completionCmd) Help() string {
-	return example(`eval "$(farm completion bash)"     # in ~/.bashrc; the same for zsh`, "farm completion fish | source")
+	return example(`eval "$(farm completion bash)"     # in ~/.bashrc; the same for zsh, after compinit`, "farm completion fish | source")
 }
 
 // complete answers a shell that asks for completions, and then exits. Otherwise it does nothing.
 func complete(parser *kong.Kong) {
-	komplete.Run(parser, komplete.WithPredictor("task", komplete.PredictFunc(func(komplete.Args) []string {
-		project, err := farm.Open(".")
-		if err != nil {
-			return nil
+	komplete.Run(parser, komplete.WithPredictor("task", komplete.PredictFunc(predictTask)), komplete.WithTransformCompleted(func(words []string) []string {
+		// komplete takes one word for a list, so it is not told of the tasks that are named already.
+		if len(words) > 1 && (words[0] == "wait" || words[0] == "run") && !slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") }) {
+			return words[:1]
 		}
-		return project.TaskNames()
-	})))
+		return words
+	}))
+}
+
+func predictTask(args komplete.Args) []string {
+	project, err := farm.Open(".")
+	if err != nil {
+		return nil
+	}
+	var plans []string
+	if slices.Contains(args.Completed, "run") {
+		plans, _ = doublestar.Glob(os.DirFS(project.Root), "{"+args.Last+"*.toml,"+args.Last+"*/*.toml}") // What is no pattern completes to nothing.
+	}
+	return append(project.TaskNames(), plans...)
 }

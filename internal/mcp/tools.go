@@ -38,7 +38,7 @@ var tools = []tool{
 	{name: "peek", description: "Show a worker's screen, or the end of its log.", others: "task lines", readOnly: true},
 	{name: "send", description: "Give a running worker a message, or with all every one.", others: "task text all dry-run"},
 	{name: "gate", description: "Judge a task's tree again with its frozen command. Ends an external worker's turn.", others: "task wait"},
-	{name: "diff", description: "Show a run's changes.", explained: "stat round", others: "task", readOnly: true},
+	{name: "diff", description: "Show a run's changes, cut to 64 KB.", explained: "stat round", others: "task", readOnly: true},
 	{name: "stop", description: "End a run and its processes. The files stay as they are.", others: "task"},
 	{name: "resume", description: "Go on with a run that did not pass. rounds gives that many more corrections.", explained: "allow mine", others: "task rounds worker timeout budget wait"},
 	{
@@ -152,6 +152,9 @@ func (t boundTool) arguments(encoded []byte, host string) ([]string, error) {
 	}
 	if t.values["as"] != nil && given["as"].String() == "" && host != "" && os.Getenv("FARM_AS") == "" {
 		args = append(args, "--as="+host)
+	}
+	if t.name == "send" && given["all"].Bool() == (given["task"].String() != "") { // On a command line, the one would pass for the other.
+		return nil, fault.New("send takes either task or all")
 	}
 	args = append(args, "--")
 	for _, value := range t.positional {

@@ -10,7 +10,19 @@ import (
 
 // A Lock is a kernel file lock. It ends with the last process that has its file
 // open, however that process ends, and a child can inherit it.
-type Lock struct{ *os.File }
+type Lock struct {
+	*os.File
+	with *os.File
+}
+
+// With returns a lock that lets go of other together with l.
+func (l Lock) With(other Lock) Lock { return Lock{l.File, other.File} }
+
+// Close lets go of the lock.
+func (l Lock) Close() error {
+	l.with.Close() // Most have none. It goes first, so whoever waits for l finds it free.
+	return l.File.Close()
+}
 
 // ErrLocked says that another process holds the lock.
 var ErrLocked = errors.New("locked by another process")
@@ -21,7 +33,7 @@ func flock(path string, how int) (Lock, error) {
 		return Lock{}, err
 	}
 	if err = syscall.Flock(int(file.Fd()), how); err == nil {
-		return Lock{file}, nil
+		return Lock{File: file}, nil
 	}
 	file.Close()
 	if errors.Is(err, syscall.EWOULDBLOCK) {

@@ -42,8 +42,25 @@ func FromEnv(env []string, named ...string) Masker {
 	return m
 }
 
+var assignment = shape(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?s:\\.|[^"\\])*)"|'([^']*)'|(.*))`)
+
+// Variables reads a .env file. Its readers differ on comments and escapes, so a variable comes once for each reading.
+func Variables(file string) (env []string) {
+	if file == "" {
+		return nil
+	}
+	for _, match := range assignment().FindAllStringSubmatch(file, -1) {
+		written := match[2] + match[3] + match[4]
+		uncommented, _, _ := strings.Cut(match[4], "#")
+		for _, value := range []string{written, uncommented, strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`).Replace(written)} {
+			env = append(env, match[1]+"="+value)
+		}
+	}
+	return env
+}
+
 func (m *Masker) add(value string) {
-	if len(value) >= minLength {
+	if len(value) >= minLength && !slices.Contains(m.values, value) {
 		m.values = append(m.values, value)
 	}
 }
@@ -61,8 +78,8 @@ var urlPassword = shape(`://[^/:\s]*:([^/\s]+)@`)
 
 func keyLike(name string) bool {
 	return strings.HasSuffix(name, "_PWD") || slices.ContainsFunc(strings.Split(strings.ToUpper(name), "_"), func(word string) bool {
-		return word == "KEY" || word == "PASS" || word == "PAT" || word == "AUTH" ||
-			slices.ContainsFunc([]string{"APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS"},
+		return word == "KEY" || word == "KEYS" || word == "PASS" || word == "PAT" || word == "AUTH" ||
+			slices.ContainsFunc([]string{"APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "SSHPASS", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS"},
 				func(ending string) bool { return strings.HasSuffix(word, ending) })
 	}) && !strings.HasPrefix(name, "GIT_CONFIG_KEY_")
 }

@@ -50,3 +50,22 @@ func TestCutLineShowsNoPartOfASecret(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestKeysInEnvFiles(t *testing.T) {
+	masker := FromEnv(Variables(`A_SECRET=value-one-1 # prod
+export B_TOKEN = "value two 2" # prod
+PRIVATE_KEY='first-line-3
+second-line-4'
+ESCAPED_KEY="first-line-5\nsecond-line-6"
+accessKey=value#with-hash
+HOST=not-a-secret
+`))
+	for _, key := range []string{"value-one-1", "value two 2", "second-line-4", "second-line-6", "value#with-hash"} {
+		if got := masker.Clean(key); got != masked {
+			t.Errorf("%q became %q", key, got)
+		}
+	}
+	if got := masker.Clean("not-a-secret prod"); got != "not-a-secret prod" {
+		t.Errorf("plain words became %q", got)
+	}
+}
