@@ -21,6 +21,7 @@ import (
 var suites = map[string]func(*lab) error{
 	"answers":  answersSuite,
 	"cheats":   cheatsSuite,
+	"commands": commandsSuite,
 	"crowd":    crowdSuite,
 	"dispatch": dispatchSuite,
 	"forum":    forumSuite,
@@ -76,7 +77,11 @@ func prepare(names []string) error {
 	if err := (&lab{dir: dir}).equip(names); err != nil {
 		return err
 	}
-	return rerunIsolated(labVariable + "=" + dir)
+	goRoot, err := findGoRoot()
+	if err != nil {
+		return err
+	}
+	return rerunIsolated(labVariable+"="+dir, goRoot)
 }
 
 func measure(l *lab, names []string) error {
