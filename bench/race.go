@@ -15,6 +15,8 @@ import (
 // runLimit ends a command that hangs.
 const runLimit = 10 * time.Minute
 
+const maxRetries = 3
+
 // A rival is one command in a race.
 type rival struct {
 	name   string
@@ -33,6 +35,7 @@ type rival struct {
 	limit float64
 
 	times   []time.Duration
+	retries int
 	failure error
 }
 
@@ -46,6 +49,11 @@ func (r *repo) race(title, reset string, rivals ...*rival) error {
 				continue
 			}
 			took, err := v.sample(r, reset)
+			for err != nil && v.mayRetry() {
+				log.Printf("%s, %s: trying %s again: %v", title, r, v.name, err)
+				v.retries++
+				took, err = v.sample(r, reset)
+			}
 			if err != nil {
 				v.failure = fmt.Errorf("%s, %s: %s: %w", title, r, v.name, err)
 				if !v.optional {
@@ -68,10 +76,14 @@ func (r *repo) race(title, reset string, rivals ...*rival) error {
 	return nil
 }
 
-// sitsOut spares a slow rival the late rounds, and one that can afford only one sample the warm-up too.
+// sitsOut spares a slow rival the late rounds, and a slow peer the warm-up too, as it keeps nothing between samples.
 func (v *rival) sitsOut(round int) bool {
-	return v.maxSamples > 0 && round > v.maxSamples || v.maxSamples == 1 && round == 0
+	return v.maxSamples > 0 && (round > v.maxSamples || round == 0 && v.optional)
 }
+
+// mayRetry keeps a peer that fails now and then in the race, as its absence
+// would flatter farm. One that can afford only one sample cannot afford more.
+func (v *rival) mayRetry() bool { return v.optional && v.retries < maxRetries && v.maxSamples != 1 }
 
 func (v *rival) sample(r *repo, reset string) (time.Duration, error) {
 	if err := r.sh(reset + "\n" + v.reset); err != nil {
@@ -124,6 +136,9 @@ func (v *rival) printRow() {
 	spread := millis(slices.Min(v.times)) + " to " + millis(slices.Max(v.times))
 	if len(v.times) < *samples {
 		spread += fmt.Sprintf(" (n = %d)", len(v.times))
+	}
+	if v.retries > 0 {
+		spread += fmt.Sprintf(", and %d that did not finish", v.retries)
 	}
 	printRow(v.name, millis(v.median()), spread, ratio, target, met)
 }

@@ -74,7 +74,7 @@ func (r *runner) rival(p *project, deed string) (*rival, error) {
 		v.check += p.traced("checked")
 	}
 	if r.slow {
-		v.maxSamples = 2
+		v.maxSamples = 3
 		if len(p.tasks) > 1 {
 			v.maxSamples = 1
 		}
