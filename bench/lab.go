@@ -39,9 +39,7 @@ func (l *lab) equip(suites []string) error {
 	if err := writeFiles(l.dir, labFiles); err != nil {
 		return err
 	}
-	build := exec.Command("go", "build", "-o", l.path("bin", "farm"), "farm")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if _, err := output(build); err != nil {
+	if err := l.build("farm", "farm"); err != nil {
 		return err
 	}
 	git, err := exec.LookPath("git")
@@ -73,6 +71,13 @@ func (l *lab) equip(suites []string) error {
 		}
 	}
 	return nil
+}
+
+func (l *lab) build(program, pkg string) error {
+	build := exec.Command("go", "build", "-o", l.path("bin", program), pkg)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	_, err := output(build)
+	return err
 }
 
 // enter gives this process, and so all that it starts, nothing of the user's:

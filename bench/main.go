@@ -24,6 +24,7 @@ var suites = map[string]func(*lab) error{
 	"commands": commandsSuite,
 	"crowd":    crowdSuite,
 	"dispatch": dispatchSuite,
+	"fleet":    fleetSuite,
 	"forum":    forumSuite,
 	"hook":     hookSuite,
 	"memory":   memorySuite,
@@ -74,8 +75,14 @@ func prepare(names []string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := (&lab{dir: dir}).equip(names); err != nil {
+	l := &lab{dir: dir}
+	if err := l.equip(names); err != nil {
 		return err
+	}
+	if slices.Contains(names, "fleet") {
+		if err := l.equipFleet(); err != nil {
+			return err
+		}
 	}
 	goRoot, err := findGoRoot()
 	if err != nil {

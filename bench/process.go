@@ -51,3 +51,30 @@ func cpuTime(processes ...process) (time.Duration, error) {
 	}
 	return total, nil
 }
+
+// shareMB adds up the memory of the processes, counting a page that they share once.
+func shareMB(processes ...process) (total float64, err error) {
+	for _, p := range processes {
+		var kib float64
+		rollup, _ := os.ReadFile(p.path("smaps_rollup"))
+		_, figure, _ := strings.Cut(string(rollup), "Pss:")
+		if _, err := fmt.Sscan(figure, &kib); err != nil {
+			return 0, fmt.Errorf("no Pss in %s: %w", p.path("smaps_rollup"), err)
+		}
+		total += kib * 1024 / 1e6
+	}
+	return total, nil
+}
+
+// processesWith finds those whose command line holds a text.
+func processesWith(text string) (found []process) {
+	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, file := range files {
+		var p process
+		cmdline, _ := os.ReadFile(file)
+		if _, err := fmt.Sscanf(file, "/proc/%d/", &p); err == nil && strings.Contains(string(cmdline), text) {
+			found = append(found, p)
+		}
+	}
+	return found
+}

@@ -41,7 +41,11 @@ type rival struct {
 
 // race times the rivals in turns, so that a busy spell of the machine hits all alike, and prints their table.
 func (r *repo) race(title, reset string, rivals ...*rival) error {
-	for round := range 1 + *samples {
+	return r.raceFor(*samples, title, reset, rivals...)
+}
+
+func (r *repo) raceFor(samples int, title, reset string, rivals ...*rival) error {
+	for round := range 1 + samples {
 		// The order rotates, so that none always runs in the wake of the same other.
 		first := round % len(rivals)
 		for _, v := range slices.Concat(rivals[first:], rivals[:first]) {
