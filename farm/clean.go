@@ -151,9 +151,6 @@ func (e Event) snapshots() (all []snapshot.Snapshot) {
 			all = append(all, *shot)
 		}
 	}
-	if e.Spec != nil && e.Spec.Fleet != nil {
-		all = append(all, snapshot.Snapshot{Tree: e.Spec.Fleet.Start})
-	}
 	if e.Undo != nil {
 		all = append(all, e.Undo.Before, e.Undo.After, e.Undo.Left, e.Undo.WasLeft)
 	}

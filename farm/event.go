@@ -239,6 +239,9 @@ func (s *state) apply(e Event) {
 	case Resumed:
 		s.Spec, s.verdict, s.checkOnly, s.passed = *e.Spec, nil, false, false
 		s.claimed, s.forced = append(s.claimed, e.Paths...), false
+		if s.Fleet == nil {
+			s.pulse = Pulse{}
+		}
 		if s.Coordinates && s.landed && s.ready != nil {
 			s.earlier = append(s.earlier, *s.ready)
 		}

@@ -24,8 +24,9 @@ type FleetTerms struct {
 	Uncommitted bool `json:"uncommitted,omitempty"`
 	// Refs is the plan's folder of refs on the remote, with a closing slash.
 	Refs string `json:"refs,omitempty"`
-	// Start is the tree that the remote holds while the plan runs, and Rules say what is ignored in it.
-	Start string         `json:"start,omitempty"`
+	// Known is a commit that the remote holds while the plan runs. An order descends from it, so git sends only what differs.
+	Known string `json:"known,omitempty"`
+	// Rules say what a machine is to ignore.
 	Rules snapshot.Rules `json:"rules,omitzero"`
 }
 
@@ -43,8 +44,8 @@ type Ticket struct {
 	// Project lets a machine keep its copies from one task to the next.
 	Project string `json:"project"`
 	Order   Parcel `json:"order"`
-	// Start is the commit from which all of the plan's orders descend.
-	Start string `json:"start"`
+	// Known is the commit from which the order descends.
+	Known string `json:"known"`
 }
 
 // Pulse is how a trip stands.

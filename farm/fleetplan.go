@@ -41,7 +41,7 @@ func (c *Coordinator) callFleet(ctx context.Context) error {
 		return err
 	}
 	defer fleet.Close()
-	c.fleet = &FleetTerms{Uncommitted: s.Fleet.Uncommitted, Refs: s.planRefs(), Start: c.Start.Tree, Rules: s.origin.Rules}
+	c.fleet = &FleetTerms{Uncommitted: s.Fleet.Uncommitted, Refs: s.planRefs(), Rules: s.origin.Rules}
 	if err := fleet.Check(ctx); err != nil {
 		return err
 	}
@@ -53,12 +53,52 @@ func (c *Coordinator) callFleet(ctx context.Context) error {
 			return err
 		}
 	}
-	commit, err := startCommit(s.store, c.fleet.Start)
-	if err != nil {
-		return err
-	}
 	s.tell(Progress, "sending the starting tree to %s", fleet.remote.url)
-	return fleet.remote.put(ctx, Parcel{Ref: c.fleet.Refs + "start", Commit: commit})
+	c.outpost = outpost{remote: fleet.remote, ref: c.fleet.Refs + "merged"}
+	err = c.outpost.send(ctx, c.Start.Tree)
+	c.fleet.Known = c.outpost.commit
+	return err
+}
+
+// outpost is the plan's tree as the remote knows it. It follows the merged work
+// at a distance, or each order would carry all that has been merged before it.
+type outpost struct {
+	remote            remote
+	ref, commit, tree string
+	// behind counts the tasks that have since started from a later tree.
+	behind int
+}
+
+const mostBehind = 16
+
+func (o *outpost) send(ctx context.Context, tree string, parents ...string) error {
+	commit, err := o.remote.store.Commit(tree, "The tree of a plan", parents...)
+	if err == nil {
+		err = o.remote.put(ctx, Parcel{Ref: o.ref, Commit: commit})
+	}
+	if err == nil {
+		o.commit, o.tree = commit, tree
+	}
+	return err
+}
+
+// termsFor returns those of a task that starts from tree, or nil in a local plan.
+func (c *Coordinator) termsFor(tree snapshot.Snapshot) *FleetTerms {
+	if c.fleet == nil {
+		return nil
+	}
+	o := &c.outpost
+	if tree.Tree != o.tree {
+		o.behind++
+	}
+	if o.behind > mostBehind {
+		ctx, cancel := context.WithTimeout(context.Background(), listingLimit) // The scheduler is waiting.
+		defer cancel()
+		o.behind, _ = 0, o.send(ctx, tree.Tree, o.commit) // Without it, the task's own push is larger, and reports what is wrong.
+	}
+	terms := *c.fleet
+	terms.Known = o.commit
+	return &terms
 }
 
 // keepUncommittedHere makes the last commit the plan's starting tree. Nothing
@@ -83,7 +123,7 @@ func (c *Coordinator) keepUncommittedHere() error {
 	if err != nil {
 		return err
 	}
-	c.Start.Tree, c.origin.User.Tree, c.fleet.Start, c.fleet.Rules = start.Tree, start.Tree, start.Tree, files.Rules()
+	c.Start.Tree, c.origin.User.Tree, c.fleet.Rules = start.Tree, start.Tree, files.Rules()
 	c.fleet.Rules.Hooks = "" // A copy has none.
 	kept, err := s.store.Diff(start, bareTree(s.origin.User.Tree))
 	if len(kept) > 0 {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -43,7 +44,7 @@ func (m Machine) Check(ctx context.Context) error {
 	}
 	defer store.Close()
 	remote, probe := newRemote(store, m.Fleet.Remote), Parcel{Ref: fleetRefs + "probe-" + rand.Text()}
-	if probe.Commit, err = startCommit(store, snapshot.EmptyTree); err != nil {
+	if probe.Commit, err = store.Commit(snapshot.EmptyTree, "A probe"); err != nil {
 		return err
 	}
 	if _, err := remote.list(ctx, probe.Ref); err != nil {
@@ -122,15 +123,27 @@ type visit struct {
 	tree    snapshot.Snapshot
 }
 
-func (v *visit) receive(ctx context.Context) (err error) {
-	if !v.remote.store.Has(v.Start) { // One slot fetches the whole tree, and the others then only what differs.
-		lock, err := proc.AwaitLock(ctx, v.project.record("fetch.lock"))
-		if err != nil {
-			return err
-		}
-		defer lock.Close()
+// fetch tells git what this machine has, which git cannot see for itself in a store without refs.
+func (v *visit) fetch(ctx context.Context) error {
+	if v.remote.store.Has(v.Known) {
+		return v.remote.fetch(ctx, v.Order, v.Known, false)
 	}
-	if err := v.remote.fetch(ctx, v.Order, v.Start, false); err != nil {
+	// One slot at a time, or each would fetch the whole tree.
+	lock, err := proc.AwaitLock(ctx, v.project.record("fetched.lock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	last, err := io.ReadAll(lock)
+	if err := cmp.Or(err, v.remote.fetch(ctx, v.Order, string(last), false)); err != nil {
+		return err
+	}
+	_, err = lock.WriteAt([]byte(v.Order.Commit), 0) // All ids have one length.
+	return err
+}
+
+func (v *visit) receive(ctx context.Context) (err error) {
+	if err := v.fetch(ctx); err != nil {
 		return err
 	}
 	if v.tree, v.order, err = unwrap[order](v.remote.store, v.Order); err == nil && v.order.Format != format {
@@ -212,14 +225,14 @@ func (v *visit) watch(ctx context.Context, r *Run) error {
 		cancel()
 	}
 	cause := context.Cause(ctx)
-	if cause != nil || !r.settled() {
-		died := cause == nil
-		if _, err := r.Stop(context.WithoutCancel(ctx)); err != nil && r.refusal == nil {
-			return err
-		}
-		if died {
-			return fmt.Errorf("the task's supervisor died; see %s", r.file("supervisor.err"))
-		}
+	if verdict, _ := r.Verdict(); cause == nil && verdict != nil && verdict.Outcome == Interrupted { // A refusal is an answer.
+		cause = errors.New(verdict.Reason)
+	}
+	if cause == nil {
+		return nil
+	}
+	if _, err := r.Stop(context.WithoutCancel(ctx)); err != nil && r.refusal == nil {
+		return err
 	}
 	if errors.Is(cause, ErrRecalled) {
 		return nil
@@ -271,10 +284,16 @@ func (v *visit) account(r *Run) (told account, work snapshot.Snapshot, err error
 func (v *visit) answer(ctx context.Context, last Pulse, work snapshot.Snapshot, told account) (_ Pulse, err error) {
 	last.Activity, last.Question = "sending the result", ""
 	v.Tell(last)
-	if last.Result, err = wrap(v.remote.store, v.Order.Ref+resultMark+SafeName(rand.Text()), work.Tree, v.Order.Commit, told); err != nil {
+	if last.Result, err = wrap(v.remote.store, v.Order.Ref+resultMark+SafeName(rand.Text()), work.Tree, told, v.Order.Commit); err != nil {
 		return last, err
 	}
-	if err := v.remote.put(context.WithoutCancel(ctx), last.Result); err != nil {
+	err = v.remote.put(context.WithoutCancel(ctx), last.Result)
+	for try := 1; err != nil && try < resultPushes && ctx.Err() == nil; try++ {
+		v.Say("%s: trying again: %v", v.order.Task, err)
+		time.Sleep(time.Duration(try) * time.Second)
+		err = v.remote.put(context.WithoutCancel(ctx), last.Result)
+	}
+	if err != nil {
 		return last, err
 	}
 	if !v.Wanted() {
@@ -284,6 +303,9 @@ func (v *visit) answer(ctx context.Context, last Pulse, work snapshot.Snapshot, 
 	last.Log = logTail{}
 	return last, nil
 }
+
+// resultPushes keeps a moment's trouble with the remote from costing a worker's whole task.
+const resultPushes = 3
 
 const resultMark = "-result-"
 

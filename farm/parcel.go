@@ -114,13 +114,8 @@ func (r remote) fetch(ctx context.Context, p Parcel, known string, check bool) e
 	return r.try(ctx, transferLimit, "did not hand over "+p.Ref, func(ctx context.Context) error { return r.refs.Fetch(ctx, p.Ref, known, check) })
 }
 
-// startCommit is the same wherever it is made, and lets git send only what differs from a plan's starting tree.
-func startCommit(store *snapshot.Store, tree string) (string, error) {
-	return store.Commit(tree, "The tree that a plan starts from")
-}
-
-func wrap[Content order | account](store *snapshot.Store, ref, tree, parent string, content Content) (Parcel, error) {
-	commit, err := store.Commit(tree, string(Encode(content)), parent)
+func wrap[Content order | account](store *snapshot.Store, ref, tree string, content Content, parents ...string) (Parcel, error) {
+	commit, err := store.Commit(tree, string(Encode(content)), parents...)
 	return Parcel{Ref: ref, Commit: commit}, err
 }
 

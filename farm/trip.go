@@ -114,17 +114,17 @@ func (s *supervisor) depart(ctx context.Context, remote remote) error {
 	if err != nil {
 		return err
 	}
-	start, err := startCommit(s.store, s.Fleet.Start)
-	if err != nil {
-		return err
+	var parents []string
+	if s.store.Has(s.Fleet.Known) { // `farm clean` drops commits, and then the whole tree is sent.
+		parents = append(parents, s.Fleet.Known)
 	}
-	parent := start
 	if s.base.Tree != s.left.Tree { // The order's own tree is not the base, which has to go along.
-		if parent, err = s.store.Commit(s.base.Tree, "The tree that a task starts from", start); err != nil {
+		base, err := s.store.Commit(s.base.Tree, "The tree that a task starts from", parents...)
+		if parents = []string{base}; err != nil {
 			return err
 		}
 	}
-	parcel, err := wrap(s.store, fmt.Sprintf("%s%s/%d", s.Fleet.Refs, s.ID, s.trips+1), s.left.Tree, parent, order)
+	parcel, err := wrap(s.store, fmt.Sprintf("%s%s/%d", s.Fleet.Refs, s.ID, s.trips+1), s.left.Tree, order, parents...)
 	if err == nil {
 		err = remote.put(ctx, parcel)
 	}
@@ -133,7 +133,7 @@ func (s *supervisor) depart(ctx context.Context, remote remote) error {
 	}
 	host, _ := os.Hostname() // It only keeps apart two people's checkouts at one path.
 	return s.record(Event{Kind: Departed, Text: "waiting for a machine", Ticket: &Ticket{
-		ID: fmt.Sprintf("farm/%s/%s/%d", s.Task, s.ID, s.trips+1), Order: parcel, Start: start,
+		ID: fmt.Sprintf("farm/%s/%s/%d", s.Task, s.ID, s.trips+1), Order: parcel, Known: s.Fleet.Known,
 		Project: fmt.Sprintf("%.40s-%.4x", SafeName(filepath.Base(s.Root)), sha256.Sum256([]byte(host+s.Root))),
 	}})
 }
@@ -208,6 +208,7 @@ func (s *supervisor) takeIn(last Pulse) (account, error) {
 		return told, err
 	}
 	s.printTail(told.Log)
+	s.tell(Progress, "back from machine %s", s.pulse.Machine)
 	// Only what the comparison shows is taken over, so nothing can lie in the tree unjudged.
 	changes, err := s.store.Diff(bareTree(s.base.Tree), tree)
 	if err != nil {

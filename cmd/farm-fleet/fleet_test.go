@@ -1,10 +1,16 @@
 package main
 
 import (
+	"fmt"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"farm/internal/scripted"
 )
 
 func TestFleet(t *testing.T) {
@@ -17,8 +23,11 @@ func TestFleet(t *testing.T) {
 		"late result":              lateResult,
 		"watch and stop":           watchAndStop,
 		"corrections":              corrections,
+		"budget":                   budget,
+		"going on at home":         goingOnAtHome,
 		"what leaves":              whatLeaves,
 		"lying machine":            lyingMachine,
+		"results refused":          resultsRefused,
 		"refusals":                 refusals,
 		"last machine leaves":      lastMachineLeaves,
 		"TLS and key":              tlsAndKey,
@@ -223,6 +232,40 @@ read_only = true
 	l.checkNoRefs()
 }
 
+// budget has farm's own agent as the worker, with a key that only the machine knows.
+func budget(t *testing.T, address string) {
+	model := scripted.NewServer(scripted.Script{{{Tool: "bash", Args: map[string]string{"command": "echo fixed >> src/f"}}}})
+	endpoint := httptest.NewServer(model)
+	t.Cleanup(endpoint.Close)
+	l := newLab(t, address, oneFile, "")
+	l.write("plan.toml", oneTask+"worker = 'builtin:cheap'")
+	l.settings = fmt.Sprintf("[workers.builtin]\nbase_url = %q\napi_key_env = 'MODEL_KEY'\nprices = { cheap = { input = 1, output = 1 } }", endpoint.URL)
+	l.env = []string{"MODEL_KEY=key-of-the-machine"}
+	l.machine("m1")
+	l.settings, l.env = "", nil
+
+	l.farm(4, runPlan+" --budget 0.000001").has("counts", `^{"stopped":1}$`)
+	first := l.farm(4, "wait fix").has("usage.cost_usd", "[1-9]")
+	result := l.farm(0, runPlan+" --budget 1")
+	total := l.farm(0, "wait fix").has("worker", "builtin:cheap").get("usage")
+	if result.get("usage") != total || gjson.Get(total, "input_tokens").Int() <= gjson.Get(first.json, "usage.input_tokens").Int() {
+		t.Fatalf("the first trip took %s, both %s, and the plan %s", first.get("usage"), total, result.get("usage"))
+	}
+	match(t, model.Requests()[0].Authorization, "key-of-the-machine")
+}
+
+// goingOnAtHome finishes a plan without the fleet, from the work that has come back.
+func goingOnAtHome(t *testing.T, address string) {
+	l := newLab(t, address, oneFile, `echo begun on $MACHINE >> src/f; [ $MACHINE = user ] || exit 1; `+honestWork)
+	l.write("plan.toml", oneTask)
+	l.machine("m1")
+	l.farm(4, runPlan).has("tasks.0.reason", "worker sh failed")
+	l.settings = workerConfig
+	l.farm(0, "run $LAB/plan.toml")
+	l.farm(0, "wait fix").has("machine", "^$")
+	match(t, l.read("project/src/f"), "^broken\nbegun on m1\nbegun on user\nfixed on user\n$")
+}
+
 func TestServerRestarts(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, freeAddress(t), oneFile, "hold; "+honestWork)
@@ -233,19 +276,23 @@ func TestServerRestarts(t *testing.T) {
 	l.farm(5, runPlan+" --detach")
 	l.awaitHeld("fix")
 
-	// With its database, the attempt goes on.
+	// With its database, the attempt goes on, also after a stop that could not reach it.
 	server.kill()
 	await(t, "word of the outage", func() bool { return strings.Contains(l.farm(0, "status fix").get("tasks.0.reason"), "Temporal server") })
+	l.farm(0, "stop plan")
+	l.farm(4, "wait fix").has("reason", "may still be at work on the fleet")
 	server = startServer(t, l.address, "--db-filename", l.path("temporal.db"))
+	l.machine("m2") // m1 may take a while to find the server again.
+	l.farm(5, runPlan+" --detach")
 	l.awaitHeld("fix")
 	match(t, l.read("ran"), "^fix m1\n$")
 
 	// Without it, the task is sent again.
 	server.kill()
 	startServer(t, l.address)
-	await(t, "another attempt", func() bool { return l.read("ran") == "fix m1\nfix m1\n" })
+	await(t, "another attempt", func() bool { return strings.Count(l.read("ran"), "fix") == 2 })
 	l.write("go", "")
 	l.farm(0, "wait plan")
-	match(t, l.read("project/src/f"), "^broken\nfixed on m1\n$")
+	match(t, l.read("project/src/f"), "^broken\nfixed on m.\n$")
 	l.checkNoRefs()
 }

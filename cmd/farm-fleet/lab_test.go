@@ -223,7 +223,9 @@ func (a answer) has(pairs ...string) answer {
 func (l *lab) machine(name string, flags ...string) process {
 	l.Helper()
 	p := start(l.T, l.command(name, append([]string{farm.FleetProgram, "worker", "--name", name}, flags...)...))
-	await(l.T, "machine "+name, func() bool { return strings.Contains(p.log(), "\n") })
+	await(l.T, "machine "+name, func() bool {
+		return strings.Contains(p.log(), " serves the queue") || strings.Contains(p.log(), "farm: ")
+	})
 	match(l.T, p.log(), name+" serves the queue")
 	return p
 }

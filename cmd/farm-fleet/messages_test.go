@@ -50,6 +50,21 @@ func refusals(t *testing.T, address string) {
 	l.farm(0, runPlan+" --worker sh")
 }
 
+// resultsRefused has a remote that takes one task's result at the second try, and the other's never.
+func resultsRefused(t *testing.T, address string) {
+	l := newLab(t, address, oneFile, "[ $FARM_TASK = doomed ] || "+honestWork)
+	l.write("plan.toml", oneTask+"[[task]]\nname = 'doomed'\ngoal = 'Look'\naccept = 'test -d src'\nread_only = true")
+	l.write("remote.git/hooks/pre-receive", `#!/bin/bash
+read -r old new ref
+[[ $ref = *-result-* && $new != 0000000* ]] || exit 0
+if git show -s $new^ | grep -q doomed || mkdir $LAB/refused-once; then echo disk full; exit 1; fi`)
+	l.machine("m1")
+	l.farm(4, runPlan).has("counts", `^{"passed":1,"worker_error":1}$`)
+	l.farm(4, "wait doomed").has("reason", "given it up after 5 attempts; in the last, machine m1 gave up: .*refused a push.*disk full")
+	match(t, l.sh("test -d $LAB/refused-once; grep -c fix $LAB/ran"), "^1\n$")
+	l.checkNoRefs()
+}
+
 func lastMachineLeaves(t *testing.T, address string) {
 	l := newLab(t, address, oneFile, "hold; "+honestWork)
 	l.settings = quickDeath
