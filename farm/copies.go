@@ -5,14 +5,11 @@ import (
 	"errors"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strconv"
 
 	"farm/brief"
 	"farm/gate"
 	"farm/internal/git"
-	"farm/internal/proc"
 	"farm/internal/snapshot"
 	"farm/internal/text"
 	"farm/internal/worktree"
@@ -25,55 +22,6 @@ type Origin struct {
 	Tree  snapshot.Snapshot `json:"tree"`
 	Rules snapshot.Rules    `json:"rules"`
 	Heads map[string]string `json:"heads,omitempty"`
-}
-
-// newCopy names a private copy by its real path, which is how programs in it will see it.
-func (p Project) newCopy(name string) (worktree.Copy, error) {
-	dir := p.record("copies", name)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return worktree.Copy{}, err
-	}
-	dir, err := filepath.EvalSymlinks(dir)
-	return worktree.Copy{Main: p.Root, Dir: dir}, err
-}
-
-// reservesCopy reports whether a person may still look for the run's work in its copy.
-func (r *Run) reservesCopy() bool {
-	return r.inCopy() && r.Plan == "" && r.ready == nil && r.start != nil && r.project.latestID(r.Task) == r.ID
-}
-
-// The two pools. A plan keeps its copy for the integration gate to the end, so it
-// may not take one to which a task could have to return.
-const (
-	forTasks = ""
-	forPlans = "merged-"
-)
-
-// The copies that only a plan on a fleet needs.
-const (
-	forCommitted = "committed-"
-	forHoldouts  = "holdout"
-)
-
-// takeFreeCopy takes the first copy of a pool that nobody needs, or adds one.
-func (p Project) takeFreeCopy(pool string) (worktree.Copy, proc.Lock, error) {
-	for number := 1; ; number++ {
-		private, err := p.newCopy(pool + strconv.Itoa(number))
-		if err != nil {
-			return private, proc.Lock{}, err
-		}
-		t := p.copyTree(private.Dir)
-		lock, err := proc.TryLock(t.lockFile)
-		if errors.Is(err, proc.ErrLocked) {
-			continue
-		} else if err != nil {
-			return private, lock, err
-		}
-		if holder, err := t.holder(); err == nil && (holder == nil || !holder.reservesCopy()) && t.settleHolder() == nil {
-			return private, lock, nil
-		}
-		lock.Close()
-	}
 }
 
 // recordOrigin takes the user's tree as it is, uncommitted work included.
@@ -151,25 +99,6 @@ func (s *supervisor) beginInCopy(ctx context.Context) error {
 		}
 	}
 	return s.startFrom(ctx, start, look)
-}
-
-// carryOver returns the tree that a new run in a copy starts with. As in place,
-// that has the work of the task's last run, if it did not pass.
-func (s *supervisor) carryOver() (firstLook, error) {
-	look := firstLook{tree: s.origin.Tree}
-	last, err := s.project.lastStarted(s.Previous)
-	if err != nil || last == nil || s.Fresh || s.Plan != "" || last.Plan != "" || last.Coordinates || !last.unlanded() {
-		return look, err
-	}
-	merged, conflicts, err := s.store.Merge(last.base, last.left, s.origin.Tree)
-	if err != nil {
-		return look, err
-	}
-	if len(conflicts) > 0 {
-		s.tell(Noted, "your edits collide with the last run's work, which is left out of: %s", text.List(conflicts, 5))
-	}
-	inherited, err := s.store.Diff(s.origin.Tree, merged)
-	return firstLook{tree: merged, inherited: inherited.Stored(), lastRun: last}, err
 }
 
 // takeCopy reports whether the copy still holds the run's files. A run keeps to

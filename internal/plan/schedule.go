@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -210,47 +209,6 @@ func (s *scheduler) startWhatCan(ctx context.Context) (timed bool, err error) {
 	return timed, nil
 }
 
-// fingerprint changes with a task's brief, and with each new run of a task that it needs.
-func (t *task) fingerprint() string {
-	sum := sha256.New()
-	fmt.Fprintf(sum, "%q %q %v", t.Spec.Brief.Text, t.Spec.Holdout, t.Spec.AllowUnchanged)
-	for _, need := range t.needs {
-		fmt.Fprint(sum, need.run.ID)
-	}
-	return fmt.Sprintf("%.12x", sum.Sum(nil))
-}
-
-// pickUp finds out what an earlier call of the same plan has done of a task.
-func (s *scheduler) pickUp(ctx context.Context, t *task) error {
-	t.Spec.Fingerprint = t.fingerprint()
-	t.next = func() (err error) {
-		t.run, err = s.Dispatch(t.Spec, s.tree, t.reports())
-		return err
-	}
-	last := s.Find(t.name, t.Spec.Fingerprint)
-	if last == nil {
-		return nil
-	}
-	v, _ := last.Verdict() // A run that was refused has none, and is made anew.
-	switch {
-	case v == nil:
-	case last.Live():
-		t.run = last
-		return s.watch(ctx, t)
-	case v.Outcome == farm.Passed:
-		t.run, t.spent = last, last.Spent()
-		s.reportMoves(t, last.Retries())
-		landed, err := s.HasLanded(last)
-		if t.landed = landed; err != nil {
-			return err
-		}
-		return s.note(t, merging, "")
-	case v.Outcome.ExitCode() == farm.Interrupted.ExitCode():
-		t.run, t.next = last, func() error { return s.Continue(last, t.Spec) }
-	}
-	return nil
-}
-
 // reports is what a task is told of those that it needs.
 func (t *task) reports() string {
 	var all strings.Builder
@@ -315,64 +273,4 @@ func (s *scheduler) merge(ctx context.Context, work func() error) {
 			return err
 		})
 	})
-}
-
-// finish says of each task that could not start why that is.
-func (s *scheduler) finish() (err error) {
-	for _, t := range s.tasks {
-		i := slices.IndexFunc(t.needs, func(need *task) bool { return need.state != farm.Passed })
-		if i < 0 || !t.pending() && t.state != merging {
-			continue
-		}
-		need := t.needs[i]
-		if reason := fmt.Sprintf("it needs %s, which is %s", need.name, need.state); need.pending() {
-			err = errors.Join(err, s.note(t, waiting, reason))
-		} else {
-			err = errors.Join(err, s.set(t, skipped, reason))
-		}
-	}
-	return err
-}
-
-func (s *scheduler) total() (spent worker.Usage) {
-	for _, t := range s.tasks {
-		spent = spent.Plus(t.spent)
-	}
-	return spent
-}
-
-func (s *scheduler) overBudget() bool { return s.BudgetUSD > 0 && s.total().USD > s.BudgetUSD }
-
-// ready sums the plan up.
-func (s *scheduler) ready() farm.Ready {
-	ready := s.merger.ready()
-	v := ready.Verdict
-	outcomes, done := []farm.Outcome{v.Outcome}, 0
-	for _, t := range s.tasks {
-		if outcomes = append(outcomes, asOutcome(t.state)); t.state == farm.Passed {
-			done++
-		}
-	}
-	v.Outcome, v.Usage, v.Notes = farm.Worst(outcomes), farm.UsageOf(s.total()), append(s.notes, v.Notes...)
-	if done < len(s.tasks) {
-		v.Reason, v.Next = strings.TrimSuffix(fmt.Sprintf("%d of %d tasks are done; %s", done, len(s.tasks), v.Reason), "; "), s.plan.Again
-	}
-	if v.Outcome == farm.NeedsApproval {
-		v.Next = "farm approve"
-	}
-	return ready
-}
-
-// asOutcome is what a task's state makes of its plan's outcome.
-func asOutcome(state farm.Outcome) farm.Outcome {
-	switch state {
-	case waiting: // The task that it waits for decides.
-		return farm.Passed
-	case skipped:
-		return farm.Failed
-	case paused:
-		return farm.Stopped
-	default:
-		return state
-	}
 }
