@@ -1,6 +1,7 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -132,10 +133,7 @@ func (s *supervisor) takeCopy(ctx context.Context) (intact bool, err error) {
 func (s *supervisor) fill(ctx context.Context, private worktree.Copy, base, tree snapshot.Snapshot, guard snapshot.Guard, files *snapshot.Scanner) (*snapshot.Scanner, snapshot.Snapshot, error) {
 	head, err := s.store.Commit(base.Tree, "The tree that the task starts from")
 	if err == nil {
-		err = private.Reset(s.store.Objects(), head, tree.Tree, s.origin.Rules.Repos[""])
-	}
-	if err == nil {
-		err = private.ScrubAll()
+		err = private.Reset(s.store.Objects(), head, s.origin.Rules.Repos[""])
 	}
 	if files == nil && err == nil {
 		files = s.project.newScanner(s.store, private.Dir, guard)
@@ -144,12 +142,18 @@ func (s *supervisor) fill(ctx context.Context, private worktree.Copy, base, tree
 	if err != nil {
 		return nil, tree, err
 	}
+	if found, done := s.touchUp(private, files, tree); done {
+		return files, found, private.Index(tree.Tree)
+	}
+	if err := cmp.Or(private.Fill(tree.Tree), private.ScrubAll()); err != nil {
+		return nil, tree, err
+	}
 	// Git goes by an index that the copy's last worker could edit, so its work is checked.
 	found, err := files.Take()
 	if err != nil {
 		return nil, found, err
 	}
-	wrong, err := s.store.Diff(snapshot.Snapshot{Tree: found.Tree}, snapshot.Snapshot{Tree: tree.Tree})
+	wrong, err := s.store.Diff(bareTree(found.Tree), bareTree(tree.Tree))
 	if err == nil {
 		err = s.store.Restore(private.Dir, tree, wrong.Where(func(c snapshot.Change) bool { return c.New.Exists() }))
 	}
@@ -160,6 +164,23 @@ func (s *supervisor) fill(ctx context.Context, private worktree.Copy, base, tree
 		found, err = files.Take()
 	}
 	return files, found, err
+}
+
+// mostTouchUps is about where git, which writes files faster, makes up for its two walks of the copy.
+const mostTouchUps = 200
+
+// touchUp gives a copy the files of tree, if it holds nothing but a tree much like that.
+func (s *supervisor) touchUp(private worktree.Copy, files *snapshot.Scanner, tree snapshot.Snapshot) (found snapshot.Snapshot, done bool) {
+	if s.hasSupplies() {
+		return found, false
+	}
+	found, err := files.Take()
+	if err != nil || found.Tree == snapshot.EmptyTree || found.Modes != "" || !slices.Equal(files.Unstored(), []string{".git"}) {
+		return found, false
+	}
+	wrong, err := s.store.Diff(bareTree(found.Tree), bareTree(tree.Tree))
+	found.Tree = tree.Tree
+	return found, err == nil && len(wrong) <= mostTouchUps && s.store.Restore(private.Dir, bareTree(tree.Tree), wrong) == nil
 }
 
 func (s Spec) hasSupplies() bool { return s.Worktree.Setup != "" || len(s.Worktree.Copy) > 0 }

@@ -19,6 +19,9 @@ func adoptedNone() bool {
 	return errors.Is(unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil), unix.ECHILD)
 }
 
+// kernelThread is PF_KTHREAD among a process's flags.
+const kernelThread = 0x00200000
+
 func listProcesses() ([]process, error) {
 	entries, err := os.ReadDir("/proc")
 	var all []process
@@ -31,6 +34,9 @@ func listProcesses() ([]process, error) {
 		// The fields of proc_pid_stat(5) from the third on. The name before them may hold anything.
 		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 		if len(fields) < 18 {
+			continue
+		}
+		if flags, _ := strconv.Atoi(fields[6]); flags&kernelThread != 0 {
 			continue
 		}
 		parent, _ := strconv.Atoi(fields[1])

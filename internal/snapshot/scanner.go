@@ -33,6 +33,7 @@ type Scanner struct {
 	tracked  map[string]bool // judged whatever the rules say; folders end in a slash
 	learning bool            // the next snapshot is the first, and collects the rules
 
+	inStore map[objectID]bool // some of the files that need not be stored again
 	top     *node
 	touched []string
 	unsaved bool
@@ -48,9 +49,22 @@ func (s *Store) NewScanner(root, skip string, guard Guard) *Scanner {
 
 // Follow makes a new scanner go on under the rules that base was taken under.
 func (s *Scanner) Follow(rules Rules, base Snapshot) error {
-	paths, err := s.store.Paths(base.Tree)
 	s.rules, s.learning = rules, false
-	s.track("", paths)
+	if _, err := os.Stat(s.cacheFile()); err == nil {
+		paths, err := s.store.Paths(base.Tree)
+		s.track("", paths)
+		return err
+	}
+	// Every file will be read, as in a new copy. Most are in the store already.
+	records, err := s.store.git.Records("ls-tree", "-r", "-z", base.Tree)
+	s.inStore = make(map[objectID]bool, len(records))
+	for i, record := range records {
+		var entry string
+		entry, records[i], _ = strings.Cut(record, "\t")
+		id, _ := parseID(entry[strings.LastIndexByte(entry, ' ')+1:]) // git wrote it.
+		s.inStore[id] = true
+	}
+	s.track("", records)
 	return err
 }
 

@@ -255,19 +255,23 @@ func (w *walk) read(dir int, kid *node, known objectID) error {
 			return err
 		}
 	}
-	if kid.id = hashObject(blobObject, content.Bytes()); kid.id == known || kid.standing == ignored {
+	if kid.id = hashObject(blobObject, content.Bytes()); w.needsNoCopy(kid, known) {
 		return nil
 	}
 	return w.pack.add(kid.id, blobObject, content.Bytes())
 }
 
+func (w *walk) needsNoCopy(kid *node, known objectID) bool {
+	return kid.id == known || kid.standing == ignored || w.inStore[kid.id]
+}
+
 func (w *walk) readLarge(file descriptor, kid *node, known objectID) (err error) {
-	if kid.standing == ignored || known != (objectID{}) {
+	if kid.standing == ignored || known != (objectID{}) || w.inStore != nil {
 		sum := newObjectHash(blobObject, kid.stamp.Size)
 		if _, err := io.Copy(sum, io.LimitReader(file, kid.stamp.Size)); err != nil {
 			return err
 		}
-		if kid.id = objectID(sum.Sum(nil)); kid.id == known || kid.standing == ignored {
+		if kid.id = objectID(sum.Sum(nil)); w.needsNoCopy(kid, known) {
 			return nil
 		}
 		if _, err := unix.Seek(int(file), 0, io.SeekStart); err != nil {

@@ -16,9 +16,9 @@ import (
 // disk. So git must convert nothing on the way out.
 const rawAttributes = "* -text -eol -filter -ident -working-tree-encoding\n"
 
-// Reset makes the copy a repository with head as its commit and tree as its
-// files. Nothing of its last user's settings, refs or hooks is left.
-func (c Copy) Reset(objects, head, tree, excludes string) error {
+// Reset makes the copy a repository with head as its commit. Nothing of its
+// last user's brief, report, settings, refs or hooks is left.
+func (c Copy) Reset(objects, head, excludes string) error {
 	entries, err := os.ReadDir(c.gitFile(""))
 	if err != nil {
 		err = os.RemoveAll(c.gitFile("")) // It is missing, or no folder.
@@ -28,17 +28,25 @@ func (c Copy) Reset(objects, head, tree, excludes string) error {
 			err = errors.Join(err, os.RemoveAll(c.gitFile(entry.Name())))
 		}
 	}
-	err = errors.Join(err, c.writeGitFiles(map[string]string{
+	return errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, ".farm")), c.writeGitFiles(map[string]string{
 		"HEAD": head + "\n", "objects/info/alternates": objects + "\n", "info/attributes": rawAttributes, "info/exclude": excludes,
 		"config": "[core]\n\thooksPath = /dev/null\n\tsplitIndex = false\n\tsparseCheckout = false\n[gc]\n\tauto = 0\n[commit]\n\tgpgSign = false\n",
 	}))
-	if err != nil {
-		return err
-	}
+}
+
+// Fill writes the files of a tree, and makes that the index.
+func (c Copy) Fill(tree string) error { return c.readTree("-u", tree) }
+
+// Index is Fill for a copy that has the files already.
+func (c Copy) Index(tree string) error { return c.readTree(tree) }
+
+func (c Copy) readTree(args ...string) error {
+	args = append([]string{"read-tree", "--reset"}, args...)
 	// The kept index only spares git the files that are already right.
-	if _, err = c.git().Output("read-tree", "--reset", "-u", tree); err != nil {
+	_, err := c.git().Output(args...)
+	if err != nil {
 		os.Remove(c.gitFile("index"))
-		_, err = c.git().Output("read-tree", "--reset", "-u", tree)
+		_, err = c.git().Output(args...)
 	}
 	return err
 }
@@ -61,11 +69,6 @@ func (c Copy) provided() []string {
 // ScrubAll removes all that is not tracked, but for what the setup has made and nobody has touched since.
 func (c Copy) ScrubAll() error {
 	paths, err := c.untracked()
-	for _, file := range paths {
-		if strings.HasPrefix(file+"/", ".farm/") {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, file)))
-		}
-	}
 	if err == nil {
 		_, err = c.Scrub(paths)
 	}
