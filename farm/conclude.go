@@ -12,7 +12,6 @@ import (
 	"farm/brief"
 	"farm/gate"
 	"farm/internal/fault"
-	"farm/internal/snapshot"
 	"farm/internal/text"
 )
 
@@ -54,11 +53,7 @@ func (s *supervisor) verdictOn(j judgment) (*Verdict, error) {
 	if j.outcome == Failed && s.round > 0 {
 		v.Reason += fmt.Sprintf(", after correction %d of %d", s.round, s.Rounds)
 	}
-	var stat strings.Builder
-	if err := s.store.Show(&stat, s.base, j.tree, snapshot.ShortStat); err != nil {
-		return nil, err
-	}
-	v.Tree, v.Diffstat, v.Changed = j.tree.Tree, strings.TrimSpace(stat.String()), j.Changes.Stored().Paths()
+	v.Tree, v.Diffstat, v.Changed = j.tree.Tree, j.diffstat, j.Changes.Stored().Paths()
 	for _, violation := range j.Violations {
 		v.Violations = append(v.Violations, violation.Path)
 	}

@@ -71,11 +71,13 @@ func (s *supervisor) coordinate(ctx context.Context, coordinate func(context.Con
 	v := s.newVerdict(ready.Verdict.Outcome, ready.Verdict.Reason)
 	v.Gate, v.Usage, v.Next, v.Tree = ready.Verdict.Gate, ready.Verdict.Usage, ready.Verdict.Next, ready.To().Tree
 	changes, err := s.store.Diff(ready.From, ready.To())
-	var stat strings.Builder
-	if err := cmp.Or(err, s.store.Show(&stat, ready.From, ready.To(), snapshot.ShortStat)); err != nil {
+	if err == nil {
+		v.Diffstat, err = s.store.ShortStat(ready.From, ready.To())
+	}
+	if err != nil {
 		return err
 	}
-	v.Changed, v.ChangedCount, v.Diffstat = changes.Paths(), len(changes), strings.TrimSpace(stat.String())
+	v.Changed, v.ChangedCount = changes.Paths(), len(changes)
 	v.Notes, ready.Verdict = append([]string{}, slices.Concat(ready.Verdict.Notes, c.notes, s.sweepRemote())...), v
 	return s.record(Event{Kind: Readied, Ready: &ready})
 }

@@ -210,7 +210,7 @@ func (s *supervisor) adaptToCopy() error {
 // tidyCopy takes back what lies out of bounds, as here only the worker can have
 // done it, and clears away its ignored files. It returns the tree for the gate.
 func (s *supervisor) tidyCopy(ctx context.Context, j *judgment, found snapshot.Snapshot) (snapshot.Snapshot, error) {
-	if err := s.inspect(j); err != nil {
+	if err := s.holdToTerms(j); err != nil {
 		return j.tree, err
 	}
 	var strays snapshot.Changes

@@ -23,9 +23,10 @@ type judgment struct {
 	reason  string
 	cause   brief.Cause // of a Failed outcome
 
-	tree    snapshot.Snapshot
-	report  report
-	holdout *gate.Result
+	tree     snapshot.Snapshot
+	diffstat string
+	report   report
+	holdout  *gate.Result
 	// reverted lists the changes out of bounds that farm has taken back, in a copy.
 	reverted []string
 }
@@ -167,8 +168,15 @@ func describeGate(result gate.Result) string {
 	return fmt.Sprintf("%s (%.1fs)", state, result.Seconds)
 }
 
-// inspect holds the judged tree and the checkout against the run's terms.
+// inspect finds all that a verdict says of the judged tree.
 func (s *supervisor) inspect(j *judgment) error {
+	var counting errgroup.Group
+	counting.Go(func() (err error) { j.diffstat, err = s.store.ShortStat(s.base, j.tree); return err })
+	return errors.Join(s.holdToTerms(j), counting.Wait())
+}
+
+// holdToTerms holds the judged tree and the checkout against the run's terms.
+func (s *supervisor) holdToTerms(j *judgment) error {
 	var moves gate.Finding
 	var locating errgroup.Group
 	locating.Go(func() (err error) { moves, err = s.checkoutMoves(); return err })

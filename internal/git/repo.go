@@ -1,11 +1,14 @@
 package git
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"farm/internal/fault"
 )
@@ -58,12 +61,14 @@ func (r Repo) Commit(name string) (string, error) {
 	return r.Git().Lookup("rev-parse", "--quiet", "--verify", name)
 }
 
-// Excludes returns the ignore patterns that stand outside the working files,
-// weakest first, and whether all patterns match without regard to case.
-func (r Repo) Excludes() (patterns string, foldCase bool, err error) {
-	settings, err := r.Git().Lookup("config", "-z", "--type=bool-or-str", "--get-regexp", `^core\.(excludesfile|ignorecase)$`)
-	if err != nil {
-		return "", false, err
+// Excludes opens the checkout at root. It returns the ignore patterns that stand outside
+// the working files, weakest first, and whether all patterns match without regard to case.
+func Excludes(root string) (r Repo, patterns string, foldCase bool, err error) {
+	var opening errgroup.Group
+	opening.Go(func() (err error) { r, err = Open(root); return err })
+	settings, err := Runner{Dir: root}.Lookup("config", "-z", "--type=bool-or-str", "--get-regexp", `^core\.(excludesfile|ignorecase)$`)
+	if err := cmp.Or(opening.Wait(), err); err != nil {
+		return r, "", false, err
 	}
 	home := os.Getenv("HOME")
 	global := filepath.Join(home, ".config", "git", "ignore")
@@ -85,9 +90,9 @@ func (r Repo) Excludes() (patterns string, foldCase bool, err error) {
 	for _, file := range []string{global, r.Exclude} {
 		data, err := os.ReadFile(file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && file == r.Exclude {
-			return "", false, err
+			return r, "", false, err
 		}
 		patterns += string(data) + "\n"
 	}
-	return patterns, foldCase, nil
+	return r, patterns, foldCase, nil
 }

@@ -118,9 +118,15 @@ type Format string
 const (
 	Patch     Format = "--patch"
 	Stat      Format = "--stat=120"
-	ShortStat Format = "--shortstat"
 	BareLines Format = "--unified=0"
 )
+
+// ShortStat is the line in which git counts the files and lines that differ.
+func (s *Store) ShortStat(from, to Snapshot) (string, error) {
+	var line strings.Builder
+	err := s.Show(&line, from, to, "--shortstat")
+	return strings.TrimSpace(line.String()), err
+}
 
 // Show writes the difference as git does, for all files or for the given paths.
 func (s *Store) Show(w io.Writer, from, to Snapshot, format Format, paths ...string) error {

@@ -103,12 +103,7 @@ func (s *Scanner) learnRepo(dir string) error {
 	var paths []string
 	var listing errgroup.Group
 	listing.Go(func() (err error) { paths, err = git.Repo{Root: root}.Tracked(); return err })
-	repo, err := git.Open(root)
-	var excludes string
-	var foldCase bool
-	if err == nil {
-		excludes, foldCase, err = repo.Excludes()
-	}
+	repo, excludes, foldCase, err := git.Excludes(root)
 	if err := errors.Join(err, listing.Wait()); err != nil {
 		return err
 	}

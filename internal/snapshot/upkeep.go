@@ -37,7 +37,7 @@ func (b *background) Wait() (err error) {
 }
 
 // maxPacks bounds the index files that each git command has to open.
-const maxPacks = 100
+const maxPacks = 40
 
 func (s *Store) joinPacks() error {
 	files, err := os.ReadDir(s.packDir())
