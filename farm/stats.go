@@ -2,7 +2,9 @@ package farm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math"
 	"slices"
@@ -43,12 +45,12 @@ func (r *Run) summary() record {
 
 // history returns the last record of each run in which a worker had a turn, from the newest.
 func (p Project) history(since time.Time) ([]record, error) {
-	var records []record
-	seen := map[string]bool{}
-	for rec, err := range journal.Backward[record](p.endedFile()) {
-		if err != nil {
-			return nil, err
-		}
+	all, _, err := journal.Read[record](p.endedFile(), 0)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	records, seen := make([]record, 0, len(all)), make(map[string]bool, len(all))
+	for _, rec := range slices.Backward(all) {
 		if !seen[rec.Run] && rec.Crew != "" && !rec.LastActivity.Before(since) {
 			records = append(records, rec)
 		}

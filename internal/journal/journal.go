@@ -46,13 +46,30 @@ func Read[Record any](path string, offset int64) (records []Record, next int64, 
 	if _, err := file.Seek(offset, io.SeekStart); err != nil {
 		return nil, offset, err
 	}
-	data, err := io.ReadAll(file)
+	var read bytes.Buffer
+	if info, err := file.Stat(); err == nil {
+		read.Grow(int(max(info.Size()-offset, 0)) + bytes.MinRead)
+	}
+	_, err = read.ReadFrom(file)
+	data := read.Bytes()
 	data = data[:bytes.LastIndexByte(data, '\n')+1]
-	for line := range bytes.Lines(data) {
+	return decode[Record](data), offset + int64(len(data)), err
+}
+
+// decode shares a long journal out among the processors.
+func decode[Record any](lines []byte) (records []Record) {
+	if middle := len(lines) / 2; len(lines) > 1<<20 {
+		if cut := middle + bytes.IndexByte(lines[middle:], '\n') + 1; cut < len(lines) {
+			later := make(chan []Record)
+			go func() { later <- decode[Record](lines[cut:]) }()
+			return append(decode[Record](lines[:cut]), <-later...)
+		}
+	}
+	for line := range bytes.Lines(lines) {
 		var record Record
 		if len(line) > 1 && json.Unmarshal(line, &record) == nil {
 			records = append(records, record)
 		}
 	}
-	return records, offset + int64(len(data)), err
+	return records
 }

@@ -73,3 +73,16 @@ func TestTail(t *testing.T) {
 		}
 	}
 }
+
+func TestLongJournalKeepsItsOrder(t *testing.T) {
+	var lines strings.Builder
+	for i := range 400_000 {
+		fmt.Fprintln(&lines, i)
+	}
+	path := filepath.Join(t.TempDir(), "journal")
+	must(t, os.WriteFile(path, []byte(lines.String()), 0o600))
+	numbers, _, err := Read[int](path, 0)
+	if must(t, err); len(numbers) != 400_000 || !slices.IsSorted(numbers) {
+		t.Errorf("got %d records; in order: %v", len(numbers), slices.IsSorted(numbers))
+	}
+}

@@ -37,31 +37,47 @@ func (s *Store) Merge(base, work, onto Snapshot) (merged Snapshot, conflicts []s
 	if err != nil || len(ours) == 0 {
 		return onto, nil, err
 	}
-	theirs, err := s.diffTrees(base.Tree, onto.Tree, false)
-	if err == nil && collide(ours, theirs) {
+	reader := &objectReader{store: s}
+	defer reader.close()
+	untouched, err := reader.standsBefore(onto.Tree, ours)
+	if err == nil && !untouched {
 		ours, conflicts, err = s.mergeContents(base.Tree, work.Tree, onto.Tree)
+	}
+	if err == nil {
+		merged, err = s.apply(reader, onto, ours)
 	}
 	if err != nil {
 		return onto, nil, err
 	}
-	merged, err = s.Apply(onto, ours)
-	return merged, conflicts, err
+	return merged, conflicts, s.joinPacks() // A plan merges thousands of times before it closes the store.
 }
 
-// collide reports whether both sides changed one path, or a file and what lies below its name.
-func collide(ours, theirs Changes) bool {
-	meets := func(a, b Changes) bool {
-		changed := b.ByPath()
-		return slices.ContainsFunc(a, func(change Change) bool {
-			for up := change.Path; up != "."; up = path.Dir(up) {
-				if _, ok := changed[up]; ok {
-					return true
-				}
-			}
-			return false
-		})
+// standsBefore reports whether tree has the old version of each changed path, and no file in
+// the place of its folders. It reads only those folders, however much else the tree has gained.
+func (r *objectReader) standsBefore(tree string, changes Changes) (bool, error) {
+	entries, err := r.readTree(tree)
+	below := map[string]Changes{}
+	for _, change := range changes {
+		name, rest, nested := strings.Cut(change.Path, "/")
+		entry := entries[name]
+		switch {
+		case nested && (entry.mode == folder || entry.mode == Absent):
+			change.Path = rest
+			below[name] = append(below[name], change)
+		case nested, entry.mode != change.Old.Mode, change.Old.Exists() && entry.id.String() != change.Old.ID:
+			return false, err
+		}
 	}
-	return meets(ours, theirs) || meets(theirs, ours)
+	for name, changes := range below {
+		subtree := EmptyTree
+		if entry, exists := entries[name]; exists {
+			subtree = entry.id.String()
+		}
+		if same, err := r.standsBefore(subtree, changes); !same {
+			return false, err
+		}
+	}
+	return err == nil, err
 }
 
 // mergeContents returns the changes to onto that git can merge, and the paths that it cannot.

@@ -122,6 +122,12 @@ func patchTree(reader *objectReader, out *pack, tree string, files map[string]Ve
 
 // Apply returns the snapshot that from becomes when each of the changes is made.
 func (s *Store) Apply(from Snapshot, changes []Change) (Snapshot, error) {
+	reader := &objectReader{store: s}
+	defer reader.close()
+	return s.apply(reader, from, changes)
+}
+
+func (s *Store) apply(reader *objectReader, from Snapshot, changes []Change) (Snapshot, error) {
 	files, guarded := map[string]Version{}, map[string]Version{}
 	for _, change := range changes {
 		if change.Guarded {
@@ -130,8 +136,7 @@ func (s *Store) Apply(from Snapshot, changes []Change) (Snapshot, error) {
 			files[change.Path] = change.New
 		}
 	}
-	reader, out := &objectReader{store: s}, &pack{store: s}
-	defer reader.close()
+	out := &pack{store: s}
 	var err error
 	if from.Tree, err = patchTree(reader, out, from.Tree, files); err == nil {
 		from.Guarded, err = patchTree(reader, out, from.Guarded, guarded)
