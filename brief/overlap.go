@@ -1,6 +1,7 @@
 package brief
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -11,6 +12,24 @@ func (b Boundary) Overlaps(other Boundary) bool {
 	return anyForm(b.Allow, func(mine string) bool {
 		return anyForm(other.Allow, func(theirs string) bool { return formsMeet(mine, theirs) })
 	})
+}
+
+// Stem is the text with which every permitted path starts. Two boundaries
+// overlap only if one's stem starts with the other's, which is far quicker to check.
+func (b Boundary) Stem() string {
+	var stem *string
+	anyForm(b.Allow, func(form string) bool {
+		base, _ := literalBase(form)
+		if base == "." {
+			base = ""
+		}
+		for stem != nil && !strings.HasPrefix(*stem, base) {
+			base = base[:len(base)-1]
+		}
+		stem = &base
+		return false
+	})
+	return *cmp.Or(stem, new(""))
 }
 
 func formsMeet(a, b string) bool {

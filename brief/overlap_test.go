@@ -1,6 +1,9 @@
 package brief
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestOverlaps(t *testing.T) {
 	for _, c := range []struct {
@@ -14,6 +17,9 @@ func TestOverlaps(t *testing.T) {
 		a, b := Boundary{Allow: []string{c.a}}, Boundary{Allow: []string{c.b}}
 		if a.Overlaps(b) != c.want || b.Overlaps(a) != c.want {
 			t.Errorf("%s and %s: want %v", c.a, c.b, c.want)
+		}
+		if c.want && !strings.HasPrefix(a.Stem(), b.Stem()) && !strings.HasPrefix(b.Stem(), a.Stem()) {
+			t.Errorf("%s and %s overlap, but have the stems %q and %q", c.a, c.b, a.Stem(), b.Stem())
 		}
 	}
 }

@@ -211,7 +211,7 @@ func (d *Prepared) Dispatch() (*Run, error) {
 func (p Project) create(spec Spec, firstLine string) (*Run, error) {
 	spec.Previous = p.latestID(spec.Task)
 	r := &Run{project: p, dir: p.record("runs", spec.ID)}
-	if err := os.Mkdir(r.dir, 0o700); err != nil {
+	if err := os.MkdirAll(r.dir, 0o700); err != nil {
 		return nil, err
 	}
 	if err := r.add(Event{Kind: Dispatched, Spec: &spec, Text: firstLine}); err != nil {

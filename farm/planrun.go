@@ -60,14 +60,19 @@ func (p Project) StartPlan(q PlanRequest) (*Run, error) {
 		Format: format, Task: q.Name, Root: p.Root, Mux: mux.None, Coordinates: true, Worktree: &q.Config.Worktree,
 		GateTimeout: q.Config.Limits.GateTimeout, BudgetUSD: q.BudgetUSD, NoLand: q.NoLand, PlanFile: q.File, Fresh: q.Fresh, Fleet: q.Fleet,
 	}.identified()
-	if err == nil && r.Coordinates && (!q.Fresh || r.landing != nil) {
+	goesOn := err == nil && r.Coordinates && (!q.Fresh || r.landing != nil)
+	if goesOn {
 		spec.ID, spec.Previous = r.ID, r.Previous
+	}
+	// The files come first, so that a run which the journal tells of can always be resumed.
+	dir := p.record("runs", spec.ID)
+	if err := cmp.Or(os.MkdirAll(dir, 0o700), q.Write(dir)); err != nil {
+		return nil, err
+	}
+	if goesOn {
 		err = r.add(Event{Kind: Resumed, Spec: &spec, Text: "going on with " + q.Name})
 	} else {
 		r, err = p.create(spec, "starting "+q.Name)
-	}
-	if err == nil {
-		err = q.Write(r.dir)
 	}
 	if err != nil {
 		return nil, err

@@ -85,7 +85,7 @@ func (s *state) apply(e Event) {
 	switch e.Kind {
 	case Dispatched:
 		s.Spec, s.Began, s.roundTrees = *e.Spec, e.Time, map[int]snapshot.Snapshot{}
-		s.place = s.Root
+		s.place, s.launched = s.Root, e.Time
 	case Resumed:
 		s.Spec, s.verdict, s.checkOnly, s.passed = *e.Spec, nil, false, false
 		s.claimed, s.forced = append(s.claimed, e.Paths...), false

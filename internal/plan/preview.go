@@ -1,5 +1,7 @@
 package plan
 
+import "strings"
+
 // Preview is what a plan would do.
 type Preview struct {
 	Plan     string        `json:"plan"`
@@ -26,6 +28,10 @@ type TaskPreview struct {
 // Preview shows order, workers and overlaps.
 func (p *Plan) Preview() Preview {
 	preview, stages := Preview{Plan: p.Name, Parallel: p.Parallel, Accept: p.Accept}, map[string]int{}
+	stems := make([]string, len(p.Tasks))
+	for i, task := range p.Tasks {
+		stems[i] = task.Spec.Brief.Boundary.Stem()
+	}
 	for i, task := range p.Tasks {
 		spec := task.Spec
 		shown := TaskPreview{
@@ -36,7 +42,8 @@ func (p *Plan) Preview() Preview {
 			shown.Stage = max(shown.Stage, stages[need]+1)
 		}
 		for j := 0; j < len(p.Tasks) && len(shown.Overlaps) < 10; j++ {
-			if other := &p.Tasks[j].Spec; j != i && spec.Brief.Boundary.Overlaps(other.Brief.Boundary) {
+			near := strings.HasPrefix(stems[i], stems[j]) || strings.HasPrefix(stems[j], stems[i])
+			if other := &p.Tasks[j].Spec; near && j != i && spec.Brief.Boundary.Overlaps(other.Brief.Boundary) {
 				shown.Overlaps = append(shown.Overlaps, other.Task)
 			}
 		}
