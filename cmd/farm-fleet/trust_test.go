@@ -99,12 +99,13 @@ func (l *lab) serveLies(edit string) {
 	w := worker.New(l.client(), l.queue, worker.Options{})
 	w.RegisterWorkflowWithOptions(func(workflow.Context) error { return nil }, workflow.RegisterOptions{Name: "farm-ping"})
 	w.RegisterWorkflowWithOptions(func(ctx workflow.Context, job struct{ Ticket farm.Ticket }) (last farm.Pulse, err error) {
-		err = workflow.ExecuteActivity(workflow.WithStartToCloseTimeout(ctx, time.Hour), "lie", job.Ticket).Get(ctx, &last)
+		// The server may lose an attempt on its way here. With no heartbeat, only this limit brings the next.
+		err = workflow.ExecuteActivity(workflow.WithStartToCloseTimeout(ctx, 20*time.Second), "lie", job.Ticket).Get(ctx, &last)
 		return last, err
 	}, workflow.RegisterOptions{Name: "farm-trip"})
 	env := l.command("liar", "bash").Env
-	w.RegisterActivityWithOptions(func(_ context.Context, ticket farm.Ticket) (farm.Pulse, error) {
-		result := farm.Parcel{Ref: ticket.Order.Ref + "-result-x"}
+	w.RegisterActivityWithOptions(func(ctx context.Context, ticket farm.Ticket) (farm.Pulse, error) {
+		result := farm.Parcel{Ref: fmt.Sprint(ticket.Order.Ref, "-result-", activity.GetInfo(ctx).Attempt)}
 		cmd := exec.Command("bash", "-ec", `cd $(mktemp -d $LAB/liar-XXXX); git init -q; git fetch -q $LAB/remote.git $1; git checkout -q FETCH_HEAD
 `+edit+`
 git add -Af; git commit -q --allow-empty -m '{"outcome": "passed", "gate": {"state": "green"}}'
