@@ -105,7 +105,7 @@ func medianOf(sample func() (time.Duration, error)) (time.Duration, error) {
 		}
 		times = append(times, took)
 	}
-	return (&rival{times: times[1:]}).median(), nil
+	return median(times[1:]), nil
 }
 
 // timeNoticing measures from a worker's last write to the journal's record of the end of its turn.

@@ -62,7 +62,7 @@ func commandsSuite(l *lab) error {
 		name, _, _ := strings.Cut(strings.NewReplacer(" task", "", " --worker stub", "", " --fresh", "").Replace(step.command), " --force")
 		cells := []string{"`" + name + "`"}
 		for column := range repos {
-			cells = append(cells, millis((&rival{times: times[[2]int{row, column}][1:]}).median()))
+			cells = append(cells, millis(median(times[[2]int{row, column}][1:])))
 		}
 		printRow(cells...)
 	}

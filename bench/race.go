@@ -121,8 +121,10 @@ func (v *rival) run(r *repo) (out string, took time.Duration, err error) {
 	return out, took, err
 }
 
-func (v *rival) median() time.Duration {
-	sorted := slices.Sorted(slices.Values(v.times))
+func (v *rival) median() time.Duration { return median(v.times) }
+
+func median(times []time.Duration) time.Duration {
+	sorted := slices.Sorted(slices.Values(times))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 

@@ -45,7 +45,7 @@ func (p Project) Handoff() (Handoff, error) {
 func (r *Run) describeForHandoff(out *strings.Builder) {
 	item := func(label, value string) {
 		if value != "" {
-			fmt.Fprintf(out, "- %s: %s\n", label, text.Line(r.masker().Clean(value), 400))
+			fmt.Fprintf(out, "- %s: %s\n", label, text.Line(r.Masker().Clean(value), 400))
 		}
 	}
 	item("Goal", r.Brief.Goal)

@@ -12,7 +12,6 @@ import (
 	"farm/gate"
 	"farm/internal/fault"
 	"farm/internal/journal"
-	"farm/internal/secret"
 	"farm/internal/snapshot"
 	"farm/internal/text"
 	"farm/internal/worker"
@@ -38,9 +37,6 @@ func (p Project) RunOf(task, id string) (*Run, error) {
 	_, err = r.refresh()
 	return r, err
 }
-
-// Masker hides the project's secrets, and the keys of the run's workers.
-func (r *Run) Masker() secret.Masker { return r.masker() }
 
 // Inspection is a run as a reviewer sees it. It leaves out the holdout command and the workers' settings.
 type Inspection struct {

@@ -25,7 +25,7 @@ type Entry struct {
 }
 
 func (r *Run) entry() Entry {
-	entry := Entry{Row: r.Row(), Goal: text.Line(r.masker().Clean(r.Brief.Goal), 160), Plan: r.Plan}
+	entry := Entry{Row: r.Row(), Goal: text.Line(r.Masker().Clean(r.Brief.Goal), 160), Plan: r.Plan}
 	if r.verdict != nil {
 		entry.Notes = len(r.verdict.Notes)
 	}

@@ -88,7 +88,7 @@ func Supervise(runDir string, coordinate func(context.Context, *Coordinator) (Re
 
 	ctx, end := context.WithCancelCause(context.Background())
 	defer end(nil)
-	s := &supervisor{Run: run, end: end, connect: connect, terminal: mux.NewTerminal(), masker: run.masker(), added: make(chan struct{})}
+	s := &supervisor{Run: run, end: end, connect: connect, terminal: mux.NewTerminal(), masker: run.Masker(), added: make(chan struct{})}
 	if s.store, err = run.project.openStore(); err != nil {
 		return err
 	}
@@ -114,7 +114,8 @@ func Supervise(runDir string, coordinate func(context.Context, *Coordinator) (Re
 	return errors.Join(err, s.store.Close())
 }
 
-func (r *Run) masker() secret.Masker {
+// Masker hides the project's secrets, and the keys of the run's workers.
+func (r *Run) Masker() secret.Masker {
 	var keys []string
 	for _, w := range r.Workers {
 		keys = append(keys, w.Config.APIKeyEnv)

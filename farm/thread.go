@@ -73,7 +73,7 @@ func (r *Run) PostOwed(post Poster) error {
 
 func (r *Run) postOwed(post Poster, record func(Event) error) error {
 	for _, posting := range slices.Clone(r.posts.owed) {
-		posting.Masker = r.masker()
+		posting.Masker = r.Masker()
 		if err := record(Event{Kind: Posted, Post: &PostNote{posting.Key, post(posting)}}); err != nil {
 			return err
 		}

@@ -156,7 +156,7 @@ func (r *Run) Verdict() (*Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.Gate.Command = r.masker().Clean(v.Gate.Command)
+	v.Gate.Command = r.Masker().Clean(v.Gate.Command)
 	fitted := r.withThreadNotes(*v).fitted()
 	if r.lastKind == Undone && len(r.undos) > 0 {
 		fitted.Notes = append(fitted.Notes, "undo has changed the tree since this verdict")

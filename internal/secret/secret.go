@@ -49,10 +49,11 @@ func Variables(file string) (env []string) {
 	if file == "" {
 		return nil
 	}
+	unescape := strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`)
 	for _, match := range assignment().FindAllStringSubmatch(file, -1) {
 		written := match[2] + match[3] + match[4]
 		uncommented, _, _ := strings.Cut(match[4], "#")
-		for _, value := range []string{written, uncommented, strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`).Replace(written)} {
+		for _, value := range []string{written, uncommented, unescape.Replace(written)} {
 			env = append(env, match[1]+"="+value)
 		}
 	}
